@@ -1,0 +1,53 @@
+# The vocabulary, the wire format and the policies: no I/O, and no Asio.
+add_library(roost_base
+  src/base/buffer.cpp
+  src/base/endpoint.cpp
+  src/base/error.cpp
+  src/base/log.cpp
+  src/base/text.cpp
+  src/base/time.cpp
+  src/base/write_queue.cpp
+  src/wire/frame.cpp
+  src/wire/frame_decoder.cpp)
+target_include_directories(roost_base PUBLIC include PRIVATE src)
+target_link_libraries(roost_base PUBLIC Boost::headers fmt::fmt spdlog::spdlog)
+roost_own_code(roost_base)
+
+add_library(roost_core
+  src/call/codec.cpp
+  src/client/blocking_call.cpp
+  src/client/channel.cpp
+  src/client/client_call.cpp
+  src/client/client_hub.cpp
+  src/client/connection_pool.cpp
+  src/client/peer.cpp
+  src/discovery/advertise.cpp
+  src/discovery/feed.cpp
+  src/discovery/memory_registry.cpp
+  src/discovery/provider.cpp
+  src/discovery/static_registry.cpp
+  src/io/acceptor.cpp
+  src/io/cpu.cpp
+  src/io/dialer.cpp
+  src/io/event_loop.cpp
+  src/io/loop_group.cpp
+  src/io/task_group.cpp
+  src/io/tcp_stream.cpp
+  src/io/timer.cpp
+  src/io/worker_pool.cpp
+  src/native/callee.cpp
+  src/native/caller.cpp
+  src/native/connection.cpp
+  src/native/link.cpp
+  src/server/dispatcher.cpp
+  src/server/frontend.cpp
+  src/server/server_call.cpp
+  src/server/service_table.cpp)
+target_include_directories(roost_core PRIVATE src)
+target_link_libraries(roost_core PUBLIC roost_base protobuf::libprotobuf Threads::Threads)
+roost_own_code(roost_core ASIO)
+
+# For the rest of this project, which may also include the headers under src/.
+add_library(roost_core_internals INTERFACE)
+target_include_directories(roost_core_internals INTERFACE src)
+target_link_libraries(roost_core_internals INTERFACE roost_core)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <utility>
+
+namespace roost {
+
+// A run of bytes that is filled at its end and consumed from its start, in a block of fixed size.
+// Blocks come from the current thread's BufferPool, if it has one. Any thread may release a Buffer.
+class Buffer {
+ public:
+  Buffer() = default;
+  // Empty, with room for at least `capacity` bytes.
+  explicit Buffer(std::size_t capacity);
+  Buffer(Buffer&& other) noexcept { swap(other); }
+  Buffer& operator=(Buffer&& other) noexcept {
+    Buffer(std::move(other)).swap(*this);
+    return *this;
+  }
+  ~Buffer() {
+    if (block_ != nullptr) release();
+  }
+
+  std::string_view view() const { return {begin_, size()}; }
+  std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
+  bool empty() const { return begin_ == end_; }
+
+  // The room after the last byte. `commit` adds what was written there to the contents.
+  std::span<char> spare() { return {end_, limit_}; }
+  void commit(std::size_t count) { end_ += count; }
+  void consume(std::size_t count) { begin_ += count; }
+
+  // The same bytes without a copy, and with no room to add more.
+  Buffer share() const;
+
+ private:
+  friend class BufferPool;
+
+  struct Block {
+    std::atomic<std::uint32_t> owners;
+    std::uint32_t size_class;
+    Block* next_free;
+  };
+
+  void release() noexcept;
+  void swap(Buffer& other) noexcept {
+    std::swap(block_, other.block_);
+    std::swap(begin_, other.begin_);
+    std::swap(end_, other.end_);
+    std::swap(limit_, other.limit_);
+  }
+
+  Block* block_ = nullptr;
+  char* begin_ = nullptr;
+  char* end_ = nullptr;
+  char* limit_ = nullptr;
+};
+
+// While it exists, keeps the blocks that its thread releases for that thread's next Buffers.
+class BufferPool {
+ public:
+  static constexpr std::size_t kMostBytes = std::size_t{64} << 20;
+
+  BufferPool();
+  BufferPool(const BufferPool&) = delete;
+  BufferPool& operator=(const BufferPool&) = delete;
+  ~BufferPool();
+
+  std::size_t kept_bytes() const { return kept_bytes_; }
+  void clear();
+
+ private:
+  friend class Buffer;
+
+  Buffer::Block* take(std::uint32_t size_class);
+  bool keep(Buffer::Block* block);
+
+  std::array<Buffer::Block*, 64> free_{};  // Index n lists the blocks of 2^n bytes.
+  std::size_t kept_bytes_ = 0;
+};
+
+}  // namespace roost

@@ -1,0 +1,126 @@
+#pragma once
+
+#include <fmt/format.h>
+
+#include <chrono>
+#include <cstdint>
+#include <iosfwd>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace roost {
+
+// The gRPC status codes, with their numbers.
+enum class Code : std::uint8_t {
+  ok = 0,
+  cancelled = 1,
+  unknown = 2,
+  invalid_argument = 3,
+  deadline_exceeded = 4,
+  not_found = 5,
+  already_exists = 6,
+  permission_denied = 7,
+  resource_exhausted = 8,
+  failed_precondition = 9,
+  aborted = 10,
+  out_of_range = 11,
+  unimplemented = 12,
+  internal = 13,
+  unavailable = 14,
+  data_loss = 15,
+  unauthenticated = 16,
+};
+
+// What is known about the handler of a failed call. Only `did_not_run` makes a write safe to repeat.
+enum class Execution : std::uint8_t { did_not_run = 0, may_have_run = 1, ran = 2 };
+
+// Tells apart failures of the framework that share a code. A handler's error is always `other`.
+enum class Cause : std::uint8_t {
+  other = 0,
+  draining = 1,              // The server is shutting down.
+  overloaded = 2,            // The server's queue is full.
+  transport = 3,             // The connection could not be made, or broke.
+  no_providers = 4,          // The registry answered, and lists nobody.
+  registry_unreachable = 5,  // The registry has not answered, and no list is cached.
+};
+
+std::string_view to_string(Code code);
+std::string_view to_string(Execution execution);
+
+// One failed try at a call.
+struct Attempt {
+  std::string address;
+  Code code = Code::unknown;
+  Execution execution = Execution::may_have_run;
+  std::string message;
+  std::chrono::nanoseconds elapsed{};
+};
+
+// Why something failed. Immutable, cheap to copy, and safe to share between threads.
+class [[nodiscard]] Error {
+ public:
+  // `Code::ok` is no failure, and becomes `Code::unknown`.
+  Error(Code code, std::string message, Execution execution = Execution::did_not_run,
+        Cause cause = Cause::other);
+
+  Code code() const { return details_->code; }
+  const std::string& message() const { return details_->message; }
+  Execution execution() const { return details_->execution; }
+  Cause cause() const { return details_->cause; }
+
+  // For a failed call: "<interface>/<method>", and each provider that was tried, in order.
+  const std::string& method() const { return details_->method; }
+  const std::vector<Attempt>& attempts() const { return details_->attempts; }
+
+  Error with_execution(Execution execution) const;
+  Error with_call(std::string_view method, std::vector<Attempt> attempts) const;
+
+  // All of the above as one line, with control characters escaped.
+  std::string to_string() const;
+
+ private:
+  struct Details {
+    Code code;
+    Execution execution;
+    Cause cause;
+    std::string message;
+    std::string method;
+    std::vector<Attempt> attempts;
+  };
+
+  explicit Error(Details details);
+
+  std::shared_ptr<const Details> details_;
+};
+
+std::ostream& operator<<(std::ostream& out, const Error& error);
+
+// clang-format off
+inline Error cancelled(std::string message) { return {Code::cancelled, std::move(message)}; }
+inline Error unknown(std::string message) { return {Code::unknown, std::move(message)}; }
+inline Error invalid_argument(std::string message) { return {Code::invalid_argument, std::move(message)}; }
+inline Error deadline_exceeded(std::string message) { return {Code::deadline_exceeded, std::move(message)}; }
+inline Error not_found(std::string message) { return {Code::not_found, std::move(message)}; }
+inline Error already_exists(std::string message) { return {Code::already_exists, std::move(message)}; }
+inline Error permission_denied(std::string message) { return {Code::permission_denied, std::move(message)}; }
+inline Error resource_exhausted(std::string message) { return {Code::resource_exhausted, std::move(message)}; }
+inline Error failed_precondition(std::string message) { return {Code::failed_precondition, std::move(message)}; }
+inline Error aborted(std::string message) { return {Code::aborted, std::move(message)}; }
+inline Error out_of_range(std::string message) { return {Code::out_of_range, std::move(message)}; }
+inline Error unimplemented(std::string message) { return {Code::unimplemented, std::move(message)}; }
+inline Error internal(std::string message) { return {Code::internal, std::move(message)}; }
+inline Error unavailable(std::string message) { return {Code::unavailable, std::move(message)}; }
+inline Error data_loss(std::string message) { return {Code::data_loss, std::move(message)}; }
+inline Error unauthenticated(std::string message) { return {Code::unauthenticated, std::move(message)}; }
+// clang-format on
+
+}  // namespace roost
+
+template <>
+struct fmt::formatter<roost::Error> : fmt::formatter<std::string_view> {
+  auto format(const roost::Error& error, format_context& context) const {
+    return formatter<std::string_view>::format(error.to_string(), context);
+  }
+};

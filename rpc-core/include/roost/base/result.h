@@ -1,0 +1,67 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+#include <utility>
+#include <variant>
+
+#include "roost/base/error.h"
+
+namespace roost {
+
+// Thrown where a failure cannot be returned: by a constructor, or on reading a failed Result's value.
+class Exception : public std::runtime_error {
+ public:
+  explicit Exception(Error error) : std::runtime_error(error.to_string()), error_(std::move(error)) {}
+  const Error& error() const { return error_; }
+
+ private:
+  Error error_;
+};
+
+// A value, or the Error that prevented it. Reading the side that is absent throws.
+template <class T>
+class [[nodiscard]] Result {
+ public:
+  // Implicit, so that a function can return either side.
+  Result(const T& value) : state_(std::in_place_index<0>, value) {}
+  Result(T&& value) : state_(std::in_place_index<0>, std::move(value)) {}
+  Result(Error error) : state_(std::in_place_index<1>, std::move(error)) {}
+  // Asio's co_spawn needs a default for the value that accompanies an exception.
+  Result() : Result(unknown("no result")) {}
+
+  bool ok() const { return state_.index() == 0; }
+  explicit operator bool() const { return ok(); }
+  const Error& error() const { return std::get<1>(state_); }
+
+  T& operator*() & { return value_of(*this); }
+  const T& operator*() const& { return value_of(*this); }
+  T operator*() && { return std::move(value_of(*this)); }
+  T* operator->() { return &value_of(*this); }
+  const T* operator->() const { return &value_of(*this); }
+
+ private:
+  template <class Self>
+  static auto& value_of(Self& self) {
+    if (!self.ok()) throw Exception(self.error());
+    return std::get<0>(self.state_);
+  }
+
+  std::variant<T, Error> state_;
+};
+
+// Success, or an Error.
+class [[nodiscard]] Status {
+ public:
+  Status() noexcept : error_(std::nullopt) {}
+  Status(Error error) : error_(std::move(error)) {}
+
+  bool ok() const { return !error_.has_value(); }
+  explicit operator bool() const { return ok(); }
+  const Error& error() const { return error_.value(); }
+
+ private:
+  std::optional<Error> error_;
+};
+
+}  // namespace roost

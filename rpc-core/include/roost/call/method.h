@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+namespace roost {
+
+// Names a method on the wire. Generated code makes one for each method; the text must outlive its calls.
+class Method {
+ public:
+  // `path` is "<interface>/<method>", as in "demo.Greeter/Hello".
+  constexpr explicit Method(std::string_view path) : path_(path) {}
+
+  constexpr std::string_view path() const { return path_; }
+  constexpr std::string_view interface() const { return path_.substr(0, path_.find('/')); }
+  constexpr std::string_view name() const { return path_.substr(path_.find('/') + 1); }
+
+ private:
+  std::string_view path_;
+};
+
+}  // namespace roost

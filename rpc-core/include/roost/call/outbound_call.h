@@ -1,0 +1,71 @@
+#pragma once
+
+#include <boost/intrusive/list.hpp>
+#include <cstdint>
+#include <string_view>
+
+#include "roost/base/buffer.h"
+#include "roost/base/time.h"
+#include "roost/call/method.h"
+
+namespace roost::detail {
+
+class Connection;
+
+// A call as a connection sees it. It is in one place at a time: on a CallQueue, where it has not been
+// sent, or open on a connection. Whoever holds it lets go of it before calling `on_reply` or `on_failure`.
+class OutboundCall
+    : public boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
+ public:
+  // Set by the connection while the call is open on it.
+  struct Placement {
+    Connection* connection = nullptr;
+    std::uint64_t id = 0;
+    std::uint64_t end_offset = 0;  // The handler cannot have run unless this many bytes have left.
+  };
+
+  OutboundCall(const OutboundCall&) = delete;
+  OutboundCall& operator=(const OutboundCall&) = delete;
+
+  // The bytes are valid only during the call.
+  virtual void on_reply(std::string_view message) = 0;
+  virtual void on_failure(const Error& error) = 0;
+
+  Method method;
+  Buffer request;
+  TimePoint deadline;
+  Placement placement;
+
+ protected:
+  explicit OutboundCall(Method called) : method(called) {}
+  ~OutboundCall() = default;
+};
+
+// Calls that wait to be sent. A call that ends while waiting unlinks itself.
+class CallQueue {
+ public:
+  bool empty() const { return calls_.empty(); }
+  void push(OutboundCall& call) { calls_.push_back(call); }
+
+  OutboundCall& pop() {
+    OutboundCall& call = calls_.front();
+    calls_.pop_front();
+    return call;
+  }
+
+  // Passes on each call that is queued now. `take` may queue calls again, or end others.
+  void drain(auto take) {
+    CallQueue batch;
+    batch.calls_.swap(calls_);
+    while (!batch.empty()) take(batch.pop());
+  }
+
+  void fail(const Error& error) {
+    drain([error](OutboundCall& call) { call.on_failure(error); });
+  }
+
+ private:
+  boost::intrusive::list<OutboundCall, boost::intrusive::constant_time_size<false>> calls_;
+};
+
+}  // namespace roost::detail

@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstddef>
+
+#include "roost/base/time.h"
+
+namespace roost {
+
+struct ClientSettings {
+  // For a call with no timeout of its own. It covers finding a provider, connecting and every attempt.
+  Duration call_timeout = std::chrono::seconds(3);
+  // How many more providers are asked after one refuses a call without running it.
+  // Moving on from a provider that is down or draining does not count.
+  std::size_t retries = 2;
+  // Each loop opens this many connections to a provider, and takes them in turn. A connection stays on one
+  // of the server's loops, so more of them let a single busy caller use more of a server's cores.
+  std::size_t connections_per_provider = 1;
+  // The wait before dialling again doubles from the first to the longest.
+  Duration redial_first = std::chrono::milliseconds(20);
+  Duration redial_longest = std::chrono::seconds(1);
+  // A connection is closed after this long without a call.
+  Duration unused_timeout = std::chrono::seconds(120);
+};
+
+}  // namespace roost

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "roost/discovery/feed.h"
+
+namespace roost {
+
+// The monitors are the providers of this interface.
+inline constexpr const char* kMonitorInterface = "roost.v1.Heartbeat";
+
+// One server's entries, by interface. They share an address and an instance id.
+using Offer = std::map<std::string, Provider>;
+
+// Keeps an offer listed. Destroying it withdraws the offer without waiting.
+class Registration {
+ public:
+  virtual ~Registration() = default;
+  // Each waits for a bounded time. After a failure, the registry goes on trying in the background.
+  virtual Status wait_until_listed() = 0;
+  virtual Status withdraw() = 0;
+};
+
+// Where servers are listed and found. Thread-safe.
+class Registry {
+ public:
+  virtual ~Registry() = default;
+
+  // Does not block. The feed stays current for as long as the registry lives. The name must be valid.
+  virtual std::shared_ptr<Feed> watch(const std::string& interface) = 0;
+
+  // Does not block. The registration must not outlive the registry.
+  virtual std::unique_ptr<Registration> publish(Offer offer) = 0;
+
+  // The registry's own servers, if it has any. The route to them tells a server which address to publish.
+  virtual std::vector<Endpoint> servers() const { return {}; }
+};
+
+// A registry inside this process. Runtimes that share one find each other's servers.
+std::shared_ptr<Registry> make_memory_registry();
+
+// Lists the same addresses for every interface, has no monitors, and ignores what is published.
+std::shared_ptr<Registry> make_static_registry(const std::vector<Endpoint>& addresses);
+
+}  // namespace roost

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <boost/intrusive/set.hpp>
+#include <functional>
+
+#include "roost/base/time.h"
+
+namespace roost {
+
+class TimerQueue;
+
+// One pending expiry in a TimerQueue, for use on that queue's thread. Starting and cancelling allocate
+// nothing, and destroying a timer cancels it. The callback may restart or destroy its own timer.
+class Timer {
+ public:
+  explicit Timer(std::function<void()> on_expiry) : on_expiry_(std::move(on_expiry)) {}
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer() { cancel(); }
+
+  // Replaces any earlier expiry.
+  void start(TimerQueue& queue, TimePoint due);
+  void cancel() {
+    if (pending()) unlink();
+  }
+  bool pending() const { return queue_ != nullptr; }
+
+ private:
+  friend class TimerQueue;
+
+  void unlink();
+
+  boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> hook_;
+  TimerQueue* queue_ = nullptr;
+  TimePoint due_;
+  std::function<void()> on_expiry_;
+};
+
+// All deadlines and timers of one loop, in order, so that they need only one timer of the system's.
+class TimerQueue {
+ public:
+  // `wake_at` asks the owner to call `expire` at that time, in place of any earlier request.
+  explicit TimerQueue(std::function<void(TimePoint)> wake_at) : wake_at_(std::move(wake_at)) {}
+  TimerQueue(const TimerQueue&) = delete;
+  TimerQueue& operator=(const TimerQueue&) = delete;
+  ~TimerQueue();
+
+  // Runs the timers that are due, earliest first.
+  void expire(TimePoint now);
+
+ private:
+  friend class Timer;
+
+  struct DueEarlier {
+    bool operator()(const Timer& left, const Timer& right) const { return left.due_ < right.due_; }
+  };
+  using Timers =
+      boost::intrusive::multiset<Timer,
+                                 boost::intrusive::member_hook<Timer, decltype(Timer::hook_), &Timer::hook_>,
+                                 boost::intrusive::compare<DueEarlier>>;
+
+  void add(Timer& timer);
+  void remove(Timer& timer);
+
+  Timers timers_;
+  // Calls with equal timeouts fall due in the order they start, so each goes just before this one.
+  Timers::iterator hint_ = timers_.end();
+  TimePoint wake_ = TimePoint::max();
+  std::function<void(TimePoint)> wake_at_;
+};
+
+}  // namespace roost

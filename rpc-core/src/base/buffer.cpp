@@ -1,0 +1,77 @@
+#include "roost/base/buffer.h"
+
+#include <algorithm>
+#include <bit>
+#include <new>
+
+namespace roost {
+namespace {
+
+constexpr std::size_t kSmallestBlock = 64;
+
+thread_local BufferPool* current_pool = nullptr;
+
+constexpr std::size_t bytes_in(std::uint32_t size_class) {
+  return std::size_t{1} << size_class;
+}
+
+}  // namespace
+
+Buffer::Buffer(std::size_t capacity) {
+  const auto size_class = static_cast<std::uint32_t>(std::bit_width(std::max(capacity, kSmallestBlock) - 1));
+  if (current_pool != nullptr) block_ = current_pool->take(size_class);
+  if (block_ == nullptr)
+    block_ = new (::operator new(sizeof(Block) + bytes_in(size_class))) Block{1, size_class, {}};
+  begin_ = end_ = static_cast<char*>(static_cast<void*>(block_ + 1));
+  limit_ = begin_ + bytes_in(size_class);
+}
+
+Buffer Buffer::share() const {
+  Buffer copy;
+  if (block_ != nullptr) block_->owners.fetch_add(1, std::memory_order_relaxed);
+  copy.block_ = block_;
+  copy.begin_ = begin_;
+  copy.end_ = copy.limit_ = end_;
+  return copy;
+}
+
+void Buffer::release() noexcept {
+  // A sole owner, which is the usual case, needs no locked instruction.
+  if (block_->owners.load(std::memory_order_acquire) != 1) {
+    if (block_->owners.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
+    block_->owners.store(1, std::memory_order_relaxed);
+  }
+  if (current_pool == nullptr || !current_pool->keep(block_)) ::operator delete(block_);
+}
+
+BufferPool::BufferPool() {
+  current_pool = this;
+}
+
+BufferPool::~BufferPool() {
+  current_pool = nullptr;
+  clear();
+}
+
+void BufferPool::clear() {
+  for (std::uint32_t size_class = 0; size_class < free_.size(); ++size_class) {
+    while (Buffer::Block* block = take(size_class)) ::operator delete(block);
+  }
+}
+
+Buffer::Block* BufferPool::take(std::uint32_t size_class) {
+  Buffer::Block* block = free_[size_class];
+  if (block == nullptr) return nullptr;
+  free_[size_class] = block->next_free;
+  kept_bytes_ -= bytes_in(size_class);
+  return block;
+}
+
+bool BufferPool::keep(Buffer::Block* block) {
+  if (kept_bytes_ + bytes_in(block->size_class) > kMostBytes) return false;
+  kept_bytes_ += bytes_in(block->size_class);
+  block->next_free = std::exchange(free_[block->size_class], block);
+  return true;
+}
+
+}  // namespace roost

@@ -1,0 +1,61 @@
+#include "roost/base/error.h"
+
+#include <array>
+#include <ostream>
+
+#include "base/text.h"
+#include "roost/base/time.h"
+
+namespace roost {
+
+std::string_view to_string(Code code) {
+  static constexpr std::array<std::string_view, 17> kNames{
+      "OK",        "CANCELLED",      "UNKNOWN",           "INVALID_ARGUMENT",   "DEADLINE_EXCEEDED",
+      "NOT_FOUND", "ALREADY_EXISTS", "PERMISSION_DENIED", "RESOURCE_EXHAUSTED", "FAILED_PRECONDITION",
+      "ABORTED",   "OUT_OF_RANGE",   "UNIMPLEMENTED",     "INTERNAL",           "UNAVAILABLE",
+      "DATA_LOSS", "UNAUTHENTICATED"};
+  return kNames.at(static_cast<std::size_t>(code));
+}
+
+std::string_view to_string(Execution execution) {
+  static constexpr std::array<std::string_view, 3> kNames{"did not run", "may have run", "ran"};
+  return kNames.at(static_cast<std::size_t>(execution));
+}
+
+Error::Error(Code code, std::string message, Execution execution, Cause cause)
+    : Error(Details{code == Code::ok || code > Code::unauthenticated ? Code::unknown : code,
+                    execution,
+                    cause,
+                    std::move(message),
+                    {},
+                    {}}) {}
+
+Error::Error(Details details) : details_(std::make_shared<const Details>(std::move(details))) {}
+
+Error Error::with_execution(Execution execution) const {
+  Details details = *details_;
+  details.execution = execution;
+  return Error(std::move(details));
+}
+
+Error Error::with_call(std::string_view method, std::vector<Attempt> attempts) const {
+  return Error(Details{code(), execution(), cause(), message(), std::string(method), std::move(attempts)});
+}
+
+std::string Error::to_string() const {
+  if (method().empty()) return printable(fmt::format("{}: {}", roost::to_string(code()), message()));
+  std::string text = fmt::format("{} {}: {} (handler {})", roost::to_string(code()), method(), message(),
+                                 roost::to_string(execution()));
+  int number = 0;
+  for (const Attempt& attempt : attempts()) {
+    text += fmt::format("; #{} {} after {}", ++number, attempt.address, format_duration(attempt.elapsed));
+    if (attempt.message != message()) text += ": " + attempt.message;
+  }
+  return printable(text);
+}
+
+std::ostream& operator<<(std::ostream& out, const Error& error) {
+  return out << error.to_string();
+}
+
+}  // namespace roost

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "roost/base/buffer.h"
+
+namespace roost {
+
+// Bytes waiting to be sent. Small writes are packed together and large ones are shared, not copied.
+// An empty queue holds no buffer.
+class WriteQueue {
+ public:
+  // Adds `count` contiguous bytes, which the caller must fill at once.
+  char* extend(std::size_t count) {
+    if (parts_.empty() || parts_.back().spare().size() < count) add_part(count);
+    char* start = parts_.back().spare().data();
+    parts_.back().commit(count);
+    queued_ += count;
+    return start;
+  }
+  void append(const Buffer& bytes);
+
+  // Fills `views` with the oldest bytes, and returns the part of it that is used.
+  std::span<const std::string_view> peek(std::span<std::string_view> views) const;
+  void consume(std::size_t count);
+
+  std::size_t size() const { return queued_ - consumed_; }
+  bool empty() const { return queued_ == consumed_; }
+
+  // Positions in the stream of all bytes ever queued.
+  std::uint64_t queued() const { return queued_; }
+  std::uint64_t consumed() const { return consumed_; }
+
+ private:
+  void add_part(std::size_t room);
+
+  std::vector<Buffer> parts_;
+  std::uint64_t queued_ = 0;
+  std::uint64_t consumed_ = 0;
+};
+
+}  // namespace roost

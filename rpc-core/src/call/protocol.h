@@ -1,0 +1,83 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "roost/call/context.h"
+#include "roost/call/outbound_call.h"
+
+// What a protocol provides to servers and clients. A protocol only translates: it never runs a handler,
+// keeps a deadline or retries. Everything here is for the connection's loop.
+namespace roost::detail {
+
+// A call that a handler is still working on.
+class InboundCall {
+ public:
+  // Nobody waits for the reply any more, and its Responder must not be used again.
+  virtual void abandon() = 0;
+
+ protected:
+  ~InboundCall() = default;
+};
+
+// Takes the outcome of each inbound call, once.
+class Responder {
+ public:
+  virtual void respond(std::uint64_t id, const Result<Buffer>& outcome) = 0;
+  virtual const std::shared_ptr<Remote>& remote() const = 0;
+
+ protected:
+  ~Responder() = default;
+};
+
+// The views are valid only during `CallSink::accept`.
+struct CallRequest {
+  std::uint64_t id = 0;
+  std::string_view method;
+  std::string_view message;
+  TimePoint deadline;
+};
+
+// Where a connection delivers the calls that it receives.
+class CallSink {
+ public:
+  // Returns null if the call has been answered already.
+  virtual InboundCall* accept(Responder& responder, const CallRequest& request) = 0;
+
+ protected:
+  ~CallSink() = default;
+};
+
+class Connection {
+ public:
+  // Must outlive the connection's `on_closed`. Each event comes at most once.
+  class Observer {
+   public:
+    // The handshake is done, and calls may start.
+    virtual void on_ready(Connection& /*connection*/) {}
+    // The peer is shutting down: no call may start, but those that are open go on.
+    virtual void on_draining(Connection& /*connection*/) {}
+    // Comes before the open calls are failed, so that their retries avoid this connection.
+    virtual void on_closed(Connection& connection, const Error& reason) = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
+  virtual ~Connection() = default;
+
+  // May fail the call before returning.
+  virtual void start_call(OutboundCall& call) = 0;
+  // Forgets a call that is open here. `tell_peer` asks the other side to stop working on it.
+  virtual void abandon_call(OutboundCall& call, bool tell_peer) = 0;
+  virtual bool has_calls() const = 0;
+
+  // Asks the peer to start no more calls, and to close once those that are open have ended.
+  virtual void drain() = 0;
+  // Closes once the calls that have been started here have ended.
+  virtual void retire() = 0;
+  // Closes now. Outbound calls fail with `reason`, and inbound ones are abandoned.
+  virtual void close(const Error& reason) = 0;
+};
+
+}  // namespace roost::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "client/connection_pool.h"
+#include "io/loop_group.h"
+
+namespace roost {
+
+// What all clients of a runtime share. They keep it alive, so a client that outlives its runtime gets
+// errors instead of crashing. Thread-safe.
+class ClientHub {
+ public:
+  ClientHub(std::shared_ptr<LoopGroup> loops, const ClientSettings& client,
+            const ConnectionSettings& connection);
+
+  LoopGroup& loops() const { return *loops_; }
+  const ClientSettings& settings() const { return client_settings_; }
+  const ConnectionSettings& connection_settings() const { return connection_settings_; }
+  ConnectionPool& pool(std::size_t loop_index) const { return *pools_[loop_index]; }
+
+  // Wakes the calls that wait to learn their providers.
+  void on_providers_changed();
+
+  // Ends every call, and waits for that. It must come before the loops stop.
+  void stop();
+
+ private:
+  std::shared_ptr<LoopGroup> loops_;
+  const ClientSettings client_settings_;
+  const ConnectionSettings connection_settings_;
+  std::vector<std::unique_ptr<ConnectionPool>> pools_;
+};
+
+}  // namespace roost

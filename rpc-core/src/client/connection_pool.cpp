@@ -1,0 +1,35 @@
+#include "client/connection_pool.h"
+
+namespace roost {
+
+std::shared_ptr<Peer> ConnectionPool::peer(const Endpoint& address, std::size_t slot) {
+  auto& peer = peers_[fmt::format("{} {}", address, slot)];
+  if (!peer) peer = std::make_shared<Peer>(loop_, address, client_settings_, connection_settings_);
+  if (!sweep_timer_.pending()) sweep_later();
+  return peer;
+}
+
+void ConnectionPool::on_providers_changed() {
+  unrouted_.drain([](detail::OutboundCall& call) { static_cast<detail::ClientCall&>(call).route(); });
+}
+
+void ConnectionPool::sweep() {
+  // Only this loop hands peers out, so a count of one cannot rise behind our back.
+  std::erase_if(peers_,
+                [](const auto& entry) { return entry.second->sweep() && entry.second.use_count() == 1; });
+  if (!peers_.empty()) sweep_later();
+}
+
+void ConnectionPool::sweep_later() {
+  sweep_timer_.start(loop_.timers(), loop_.now() + client_settings_.unused_timeout / Peer::kSweepsUnused);
+}
+
+void ConnectionPool::stop() {
+  stopped_ = true;
+  sweep_timer_.cancel();
+  const Error reason = cancelled("the caller's runtime stopped");
+  for (const auto& [name, peer] : std::exchange(peers_, {})) peer->close(reason);
+  unrouted_.fail(reason);
+}
+
+}  // namespace roost

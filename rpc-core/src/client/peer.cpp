@@ -1,0 +1,118 @@
+#include "client/peer.h"
+
+#include "native/connection.h"
+
+namespace roost {
+namespace {
+
+using detail::Connection;
+using detail::OutboundCall;
+
+// A connection that ends sooner than this does not reset the back-off, or it could be redialled without
+// pause.
+constexpr Duration kProvenAfter = std::chrono::seconds(1);
+
+}  // namespace
+
+Peer::Peer(EventLoop& loop, Endpoint address, const ClientSettings& client,
+           const ConnectionSettings& connection)
+    : loop_(loop),
+      settings_(connection),
+      address_(std::move(address)),
+      name_(address_.to_string()),
+      backoff_(client.redial_first, client.redial_longest) {}
+
+void Peer::submit(OutboundCall& call, bool patient) {
+  unused_sweeps_ = 0;
+  if (ready_since_) return connection_->start_call(call);
+  if (healthy() || redial_at_ <= loop_.now()) {
+    dial();
+  } else if (!dialer_ && !connection_) {
+    if (!patient || call.deadline <= redial_at_) return call.on_failure(Error(*last_failure_));
+    redial_timer_.start(loop_.timers(), redial_at_);
+  }
+  waiting_.push(call);
+}
+
+void Peer::probe(TimePoint now) {
+  if (redial_at_ <= now) dial();
+}
+
+void Peer::dial() {
+  if (dialer_ || connection_) return;
+  redial_timer_.cancel();
+  const TimePoint deadline = loop_.now() + settings_.connect_timeout;
+  dialer_.emplace(loop_, address_, deadline, [this, deadline](Result<std::unique_ptr<ByteStream>> stream) {
+    on_dialed(std::move(stream), deadline);
+  });
+}
+
+void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadline) {
+  dialer_.reset();
+  if (!stream) return back_off(stream.error());
+  connection_ = native::connect(loop_, std::move(*stream), settings_, deadline, *this);
+}
+
+void Peer::on_ready(Connection& connection) {
+  if (&connection != connection_.get()) return;
+  ready_since_ = loop_.now();
+  last_failure_.reset();
+  waiting_.drain([this](OutboundCall& call) { submit(call, false); });
+}
+
+void Peer::on_draining(Connection& connection) {
+  if (&connection != connection_.get()) return;
+  retire_connection();
+  back_off(Error(Code::unavailable, name_ + " is shutting down", Execution::did_not_run, Cause::draining));
+}
+
+void Peer::on_closed(Connection& connection, const Error& reason) {
+  loop_.log().debug("{}", reason.message());
+  if (&connection != connection_.get()) {
+    std::erase_if(retired_, [&connection](const auto& retired) { return retired.get() == &connection; });
+    return;
+  }
+  connection_.reset();
+  if (ready_since_ && loop_.now() - *ready_since_ >= kProvenAfter) backoff_.reset();
+  ready_since_.reset();
+  back_off(reason);
+}
+
+void Peer::back_off(const Error& failure) {
+  last_failure_ = failure;
+  redial_at_ = loop_.now() + backoff_.next(loop_.random());
+  waiting_.fail(failure);
+}
+
+void Peer::retire_connection() {
+  if (!ready_since_) return;
+  ready_since_.reset();
+  retired_.emplace_back(std::move(connection_))->retire();
+}
+
+void Peer::expect_instance(const std::string& instance) {
+  if (instance.empty() || instance == instance_) return;
+  // A host that restarted has forgotten the old connection, which would swallow a call and then reset.
+  if (!std::exchange(instance_, instance).empty()) retire_connection();
+  last_failure_.reset();
+  backoff_.reset();
+  if (!waiting_.empty()) dial();
+}
+
+bool Peer::sweep() {
+  if (ready_since_ && !connection_->has_calls() && ++unused_sweeps_ > kSweepsUnused) retire_connection();
+  // One whose last calls expired unsent has had no event to close on.
+  for (const auto& retired : retired_) retired->retire();
+  return !dialer_ && !connection_ && retired_.empty() && !redial_timer_.pending();
+}
+
+void Peer::close(const Error& reason) {
+  dialer_.reset();
+  redial_timer_.cancel();
+  if (connection_) retired_.push_back(std::move(connection_));
+  ready_since_.reset();
+  for (const auto& connection : std::exchange(retired_, {})) connection->close(reason);
+  waiting_.fail(reason);
+}
+
+}  // namespace roost

@@ -1,0 +1,72 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "call/protocol.h"
+#include "io/dialer.h"
+#include "policy/backoff.h"
+#include "roost/call/connection_settings.h"
+#include "roost/client/client_settings.h"
+
+namespace roost {
+
+// One loop's connection to one address, shared by all its clients: dialled on first use, and again with
+// back-off. After `close` it holds nothing of the loop's, and any thread may destroy it.
+class Peer final : private detail::Connection::Observer {
+ public:
+  Peer(EventLoop& loop, Endpoint address, const ClientSettings& client, const ConnectionSettings& connection);
+
+  const std::string& name() const { return name_; }
+
+  // False from a failure until the next handshake succeeds.
+  bool healthy() const { return !last_failure_; }
+  // When an unhealthy peer may be dialled again.
+  TimePoint redial_at() const { return redial_at_; }
+  // Dials an unhealthy peer in the background if its back-off is over, so that no call waits to find out.
+  void probe(TimePoint now);
+
+  // Sends the call, connecting first if need be. During a back-off, a `patient` call waits for the next
+  // dial if its deadline allows, and any other fails at once.
+  void submit(detail::OutboundCall& call, bool patient);
+
+  // A different instance on this address is a new process, to which the old one's failures do not apply.
+  void expect_instance(const std::string& instance);
+
+  // Lets the connection go after kSweepsUnused sweeps without a call. True if nothing is left open.
+  static constexpr int kSweepsUnused = 4;
+  bool sweep();
+  void close(const Error& reason);
+
+ private:
+  void on_ready(detail::Connection& connection) override;
+  void on_draining(detail::Connection& connection) override;
+  void on_closed(detail::Connection& connection, const Error& reason) override;
+
+  void dial();
+  void on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadline);
+  void retire_connection();
+  void back_off(const Error& failure);
+
+  EventLoop& loop_;
+  const ConnectionSettings& settings_;
+  Endpoint address_;
+  std::string name_;
+  std::string instance_;
+
+  std::optional<Dialer> dialer_;
+  std::shared_ptr<detail::Connection> connection_;
+  std::optional<TimePoint> ready_since_;                      // Set while `connection_` takes calls.
+  std::vector<std::shared_ptr<detail::Connection>> retired_;  // Still finishing their calls.
+  detail::CallQueue waiting_;
+  int unused_sweeps_ = 0;
+
+  std::optional<Error> last_failure_;
+  Backoff backoff_;
+  TimePoint redial_at_;
+  Timer redial_timer_{[this] { dial(); }};
+};
+
+}  // namespace roost

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "roost/base/endpoint.h"
+
+namespace roost {
+
+struct LocalAddress {
+  std::string interface;
+  std::string ip;
+};
+
+// What the choice of an address needs to know about this host. Each is asked only if it matters.
+struct HostNetwork {
+  // The addresses of the interfaces that are up.
+  std::function<std::vector<LocalAddress>()> addresses;
+  // The local address that traffic to an endpoint would leave from.
+  std::function<std::optional<std::string>(const Endpoint&)> route_to;
+};
+
+HostNetwork this_host();
+
+struct Advertised {
+  Endpoint address;
+  std::string reason;
+};
+
+// Chooses the address that a server bound to `bound` publishes: never a wildcard, and never port 0.
+// `advertise` ("host" or "host:port") wins, then a specific bound address, then `advertise_from` (an
+// interface or a subnet), then the route to the registry, then the host's only outside address.
+Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& advertise,
+                                     const std::string& advertise_from, const std::vector<Endpoint>& registry,
+                                     const HostNetwork& host);
+
+}  // namespace roost

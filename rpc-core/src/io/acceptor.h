@@ -1,0 +1,42 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "io/byte_stream.h"
+#include "io/loop_group.h"
+#include "io/tcp_stream.h"
+
+namespace roost {
+
+// Listens on a port, and hands each connection to the next loop of a group. It runs on the first loop.
+class Acceptor : public std::enable_shared_from_this<Acceptor> {
+ public:
+  // Called on the loop that the stream now belongs to.
+  using Callback = std::function<void(EventLoop&, std::unique_ptr<ByteStream>)>;
+
+  Acceptor(LoopGroup& loops, Callback on_connection)
+      : loops_(loops), on_connection_(std::move(on_connection)) {}
+
+  // Binds, and returns the address with its real port. May block on resolving a name.
+  Result<Endpoint> listen(const Endpoint& address, int backlog);
+
+  // Each takes effect on the first loop, a little later. Connections already handed out still arrive.
+  void start();
+  void close();
+
+ private:
+  void accept();
+  void on_accept(EventLoop& target, const boost::system::error_code& error, TcpSocket socket);
+
+  LoopGroup& loops_;
+  EventLoop& loop_ = loops_[0];
+  Callback on_connection_;
+  Tcp::acceptor socket_{loop_.context()};
+  Tcp::endpoint remote_;
+  std::size_t accepted_ = 0;
+  bool failing_ = false;
+  Timer pause_{[this] { accept(); }};
+};
+
+}  // namespace roost

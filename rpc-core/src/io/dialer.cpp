@@ -1,0 +1,99 @@
+#include "io/dialer.h"
+
+#include <deque>
+
+#include "io/tcp_stream.h"
+
+namespace roost {
+
+using boost::system::error_code;
+
+class Dialer::Operation : public std::enable_shared_from_this<Operation> {
+ public:
+  Operation(EventLoop& loop, Endpoint target, TimePoint deadline, Callback done)
+      : loop_(loop), target_(std::move(target)), deadline_(deadline), done_(std::move(done)) {}
+
+  void start() {
+    error_code not_literal;
+    const auto literal = asio::ip::make_address(target_.host(), not_literal);
+    if (not_literal) return resolve();
+    addresses_.emplace_back(literal, target_.port());
+    connect_next();
+  }
+
+  void abandon() {
+    done_ = nullptr;
+    timer_.cancel();
+    resolver_.cancel();
+    close_socket();
+  }
+
+ private:
+  void resolve() {
+    timer_.start(loop_.timers(), deadline_);
+    resolver_.async_resolve(
+        target_.host(), std::to_string(target_.port()), Tcp::resolver::numeric_service,
+        [self = shared_from_this()](error_code error, const Tcp::resolver::results_type& found) {
+          if (!self->done_) return;
+          if (error) return self->fail("cannot resolve its name: " + error.message());
+          self->addresses_.assign(found.begin(), found.end());
+          self->connect_next();
+        });
+  }
+
+  void connect_next() {
+    const TimePoint now = loop_.now();
+    timer_.start(loop_.timers(), now + (deadline_ - now) / std::ssize(addresses_));
+    socket_.async_connect(addresses_.front(), [self = shared_from_this()](error_code error) {
+      if (self->done_) self->on_connect(error);
+    });
+  }
+
+  void on_connect(error_code error) {
+    // A socket that the timer closed may have connected just before.
+    if (!socket_.is_open() && (!error || error == asio::error::operation_aborted))
+      error = asio::error::timed_out;
+    if (!error) return finish(make_tcp_stream(std::move(socket_), target_));
+    close_socket();
+    addresses_.pop_front();
+    addresses_.empty() ? fail(error.message()) : connect_next();
+  }
+
+  void on_timeout() { addresses_.empty() ? fail("resolving its name timed out") : close_socket(); }
+
+  void close_socket() {
+    error_code ignored;
+    socket_.close(ignored);
+  }
+
+  void fail(std::string_view why) {
+    finish(Error(Code::unavailable, fmt::format("cannot connect to {}: {}", target_, why),
+                 Execution::did_not_run, Cause::transport));
+  }
+
+  void finish(Result<std::unique_ptr<ByteStream>> outcome) {
+    const auto alive = shared_from_this();
+    timer_.cancel();
+    std::exchange(done_, nullptr)(std::move(outcome));
+  }
+
+  EventLoop& loop_;
+  Endpoint target_;
+  TimePoint deadline_;
+  Callback done_;
+  Tcp::resolver resolver_{loop_.context()};
+  TcpSocket socket_{loop_.context()};
+  std::deque<Tcp::endpoint> addresses_;
+  Timer timer_{[this] { on_timeout(); }};
+};
+
+Dialer::Dialer(EventLoop& loop, const Endpoint& target, TimePoint deadline, Callback done)
+    : operation_(std::make_shared<Operation>(loop, target, deadline, std::move(done))) {
+  operation_->start();
+}
+
+Dialer::~Dialer() {
+  operation_->abandon();
+}
+
+}  // namespace roost

@@ -1,0 +1,105 @@
+#include "io/event_loop.h"
+
+#include <pthread.h>
+
+#include <boost/asio/executor_work_guard.hpp>
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
+#include <future>
+
+#include "base/exception_text.h"
+
+namespace roost {
+namespace {
+
+// A pool that has grown past this is emptied a little later, so memory returns after a burst.
+constexpr std::size_t kBytesAlwaysKept = std::size_t{1} << 20;
+constexpr Duration kTrimAfter = std::chrono::seconds(2);
+
+thread_local EventLoop* current_loop = nullptr;
+
+}  // namespace
+
+EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std::size_t index)
+    : log_(std::move(log)),
+      index_(index),
+      engine_(std::make_unique<Engine>()),
+      poll_policy_(poll_window),
+      thread_([this] { run(); }) {
+  pthread_setname_np(thread_.native_handle(), name.c_str());
+}
+
+EventLoop* EventLoop::current() {
+  return current_loop;
+}
+
+bool EventLoop::post(std::function<void()> task) {
+  const std::scoped_lock lock(posting_);
+  if (!stopping_) asio::post(context(), std::move(task));
+  return !stopping_;
+}
+
+void EventLoop::run_and_wait(const std::function<void()>& task) {
+  auto shared = std::make_shared<std::packaged_task<void()>>(task);
+  auto done = shared->get_future();
+  if (post([shared] { (*shared)(); })) done.get();
+}
+
+void EventLoop::stop() {
+  if (!thread_.joinable()) return;
+  post([this] {
+    const std::scoped_lock lock(posting_);
+    stopping_ = true;
+    asio::post(context(), [this] { context().stop(); });
+  });
+  thread_.join();
+  engine_.reset();
+}
+
+void EventLoop::run() {
+  current_loop = this;
+  buffers_.emplace();
+  const auto work = asio::make_work_guard(context());
+  while (!context().stopped()) {
+    try {
+      context().run();
+    } catch (...) {
+      log_.error("a task on the event loop threw: {}", exception_text(std::current_exception()));
+    }
+  }
+  buffers_.reset();
+}
+
+void EventLoop::wake_at(TimePoint time) {
+  engine_->alarm.expires_at(time);
+  engine_->alarm.async_wait([this](boost::system::error_code cancelled) {
+    if (!cancelled) timers_.expire(now());
+  });
+}
+
+void EventLoop::worked(TimePoint arrived) {
+  const TimePoint done = now();
+  if (buffers_->kept_bytes() > kBytesAlwaysKept && !trim_buffers_.pending()) {
+    trim_buffers_.start(timers_, done + kTrimAfter);
+  }
+  poll_policy_.worked(arrived, done);
+  if (!polling_ && poll_policy_.should_poll(done)) poll();
+}
+
+// While a task is queued, Asio looks at its descriptors without sleeping.
+void EventLoop::poll() {
+  polling_ = true;
+  asio::post(context(), [this] {
+    polling_ = false;
+    if (!poll_policy_.should_poll(now())) return;
+    std::this_thread::yield();  // The work that we wait for may come from a thread that needs this core.
+    poll();
+  });
+}
+
+asio::awaitable<void> sleep_until(TimePoint time) {
+  asio::steady_timer timer(co_await asio::this_coro::executor, time);
+  co_await timer.async_wait(asio::use_awaitable);
+}
+
+}  // namespace roost

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/steady_timer.hpp>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <thread>
+
+#include "base/random.h"
+#include "io/poll_policy.h"
+#include "roost/base/buffer.h"
+#include "roost/base/log.h"
+#include "roost/io/asio.h"
+#include "roost/io/timer.h"
+
+namespace roost {
+
+// One thread running one io_context. Whatever belongs to a loop is touched only on its thread.
+class EventLoop {
+ public:
+  // Starts the thread. `index` is the loop's place in its group.
+  EventLoop(const std::string& name, Log log, Duration poll_window = {}, std::size_t index = 0);
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
+  ~EventLoop() { stop(); }
+
+  // The loop whose thread this is, or null.
+  static EventLoop* current();
+
+  // For any thread.
+
+  // Runs `task` on the loop, after those posted before it. False once the loop is stopping: then it never
+  // runs.
+  bool post(std::function<void()> task);
+  // Runs `task` on the loop and waits for it. Not for the loop's own thread.
+  void run_and_wait(const std::function<void()>& task);
+  // Runs the tasks posted so far, joins the thread, and destroys the operations still pending.
+  void stop();
+
+  // Valid until `stop`.
+  asio::io_context& context() { return engine_->context; }
+  const asio::any_io_executor& executor() const { return engine_->executor; }
+
+  const Log& log() const { return log_; }
+  std::size_t index() const { return index_; }
+  // The clock of everything that runs on this loop.
+  TimePoint now() const { return Clock::now(); }
+
+  // For the loop's thread.
+
+  bool stopping() const { return stopping_; }
+  TimerQueue& timers() { return timers_; }
+  Random& random() { return random_; }
+  // Reports that input which arrived at `arrived` has been dealt with.
+  void worked(TimePoint arrived);
+
+ private:
+  struct Engine {
+    asio::io_context context{1};
+    asio::any_io_executor executor{context.get_executor()};
+    asio::steady_timer alarm{context};
+  };
+
+  void run();
+  void wake_at(TimePoint time);
+  void poll();
+
+  Log log_;
+  std::size_t index_;
+  TimerQueue timers_{[this](TimePoint time) { wake_at(time); }};
+  std::unique_ptr<Engine> engine_;
+  Random random_ = seeded_random();
+
+  PollPolicy poll_policy_;
+  bool polling_ = false;
+
+  std::optional<BufferPool> buffers_;
+  Timer trim_buffers_{[this] { buffers_->clear(); }};
+
+  std::mutex posting_;
+  bool stopping_ = false;  // Written on the loop's thread, under `posting_`.
+  std::thread thread_;
+};
+
+// Suspends a coroutine until `time`. Cancelling it throws, as with any Asio operation.
+asio::awaitable<void> sleep_until(TimePoint time);
+
+}  // namespace roost

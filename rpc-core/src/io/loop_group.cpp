@@ -1,0 +1,30 @@
+#include "io/loop_group.h"
+
+#include <atomic>
+
+namespace roost {
+
+LoopGroup::LoopGroup(std::size_t count, const Log& log, Duration poll_window) {
+  for (std::size_t index = 0; index < count; ++index) {
+    loops_.push_back(
+        std::make_unique<EventLoop>(fmt::format("roost-loop-{}", index), log, poll_window, index));
+  }
+}
+
+EventLoop& LoopGroup::for_this_thread() const {
+  if (EventLoop* loop = local()) return *loop;
+  static std::atomic<std::size_t> threads_seen = 0;
+  thread_local const std::size_t thread_number = threads_seen++;
+  return *loops_[thread_number % size()];
+}
+
+void LoopGroup::stop() {
+  for (const auto& loop : loops_) loop->stop();
+}
+
+Status check_may_block(std::string_view what) {
+  if (EventLoop::current() == nullptr) return {};
+  return failed_precondition(fmt::format("{} would block the event loop that it was made on", what));
+}
+
+}  // namespace roost

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "roost/base/time.h"
+
+namespace roost {
+
+// Threads for work that may block, started as they are needed, behind a bounded queue. Thread-safe.
+class WorkerPool {
+ public:
+  WorkerPool(std::size_t threads, std::size_t queue_size) : most_threads_(threads), queue_size_(queue_size) {}
+  WorkerPool(const WorkerPool&) = delete;
+  WorkerPool& operator=(const WorkerPool&) = delete;
+  // Runs what is queued, and joins the threads.
+  ~WorkerPool();
+
+  // False if the queue is full. `work` must not throw. Running past `deadline` counts towards `stuck`.
+  bool submit(std::function<void()> work, TimePoint deadline = TimePoint::max());
+
+  // True if every thread that the pool may have is in work that is past its deadline. Busy is not stuck.
+  bool stuck(TimePoint now) const;
+
+  std::size_t threads() const { return most_threads_; }
+  std::size_t queue_size() const { return queue_size_; }
+
+ private:
+  struct Job {
+    std::function<void()> work;
+    TimePoint deadline;
+  };
+  struct Worker {
+    std::thread thread;
+    TimePoint deadline = TimePoint::max();
+  };
+
+  void add_worker();
+  void serve(Worker& worker);
+
+  const std::size_t most_threads_;
+  const std::size_t queue_size_;
+  mutable std::mutex mutex_;
+  std::condition_variable wake_;
+  std::deque<Job> queue_;
+  std::list<Worker> workers_;
+  std::size_t unfinished_ = 0;  // Queued or running.
+  bool stopping_ = false;
+};
+
+}  // namespace roost

@@ -1,0 +1,94 @@
+#include "server/dispatcher.h"
+
+#include <boost/asio/any_completion_handler.hpp>
+#include <boost/asio/deferred.hpp>
+
+namespace roost {
+namespace {
+
+constexpr std::size_t kMostParked = 256;
+
+}  // namespace
+
+// A coroutine that runs one handler after another. Resuming a parked one costs a fraction of spawning one.
+struct Dispatcher::Runner {
+  explicit Runner(Dispatcher& owner) : call(owner.loop_, owner.server_) {}
+
+  auto park() {
+    const auto keep = [this](auto handler) { parked.emplace(std::move(handler)); };
+    return asio::async_initiate<const asio::deferred_t&, void()>(keep, asio::deferred);
+  }
+
+  void resume() {
+    auto handler = std::move(*parked);
+    parked.reset();
+    std::move(handler)();
+  }
+
+  ServerCall call;
+  TaskGroup::Task* task = nullptr;
+  std::optional<asio::any_completion_handler<void()>> parked;
+};
+
+detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const detail::CallRequest& request) {
+  const auto refuse = [&](const Error& error) {
+    responder.respond(request.id, error);
+    return nullptr;
+  };
+  if (draining_) {
+    return refuse(
+        Error(Code::unavailable, "the server is shutting down", Execution::did_not_run, Cause::draining));
+  }
+  const ServiceTable::Route* route = server_.services.find(request.method);
+  if (route == nullptr) return refuse(server_.services.no_such_method(request.method));
+  if (request.deadline <= loop_.now())
+    return refuse(deadline_exceeded("the deadline passed before the handler began"));
+
+  auto fresh = parked_.empty() ? std::make_unique<Runner>(*this) : nullptr;
+  Runner& runner = fresh ? *fresh : *parked_.back();
+  if (!runner.call.begin(responder, request, *route)) {
+    runner.call.trim();
+    return refuse(invalid_argument(
+        fmt::format("the request is not a valid {}", route->handler->request_prototype->GetTypeName())));
+  }
+  // A handler that returns at once parks its runner again, as there is room for it: `runner` stays valid.
+  if (fresh) {
+    runner.task = &tasks_.spawn(run(std::move(fresh)));
+  } else {
+    parked_.pop_back();
+    runner.resume();
+  }
+  if (!runner.call.running()) return nullptr;
+  runner.call.watch(*runner.task);
+  return &runner.call;
+}
+
+asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {
+  ServerCall& call = runner->call;
+  while (call.running()) {
+    try {
+      co_await call.run_handler();
+    } catch (...) {
+      call.set_exception(std::current_exception());
+    }
+    call.end();
+    if (draining_ || parked_.size() >= kMostParked) break;
+
+    // The next handler must not inherit this one's cancellation, or its way of treating one.
+    co_await asio::this_coro::reset_cancellation_state();
+    co_await asio::this_coro::throw_if_cancelled(true);
+    // One runner keeps a large request's memory, which spares a steady flow of them the page faults.
+    if (!parked_.empty()) call.trim();
+    parked_.push_back(runner.get());
+    auto park = runner->park();
+    co_await std::move(park);
+  }
+}
+
+void Dispatcher::drain(std::function<void()> done) {
+  draining_ = true;
+  for (Runner* runner : std::exchange(parked_, {})) runner->resume();
+  tasks_.when_empty(std::move(done));
+}
+
+}  // namespace roost

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "io/acceptor.h"
+#include "io/countdown.h"
+#include "roost/server/server_settings.h"
+#include "server/server_shared.h"
+
+namespace roost {
+
+// A port and the services behind it. It knows nothing of registries. Not for use on a loop's thread.
+class Frontend {
+ public:
+  // The loops and the services must outlive the frontend.
+  Frontend(LoopGroup& loops, const ServiceTable& services, const ServerSettings& server,
+           const ConnectionSettings& connection);
+  Frontend(const Frontend&) = delete;
+  Frontend& operator=(const Frontend&) = delete;
+  // Closes everything, and waits for every handler to return, however long that takes.
+  ~Frontend();
+
+  // Takes the port, and returns the bound address. Connections wait in the backlog until `serve`.
+  Result<Endpoint> listen(const Endpoint& address);
+  void serve(Endpoint advertised);
+
+  // Stops accepting, asks callers to go, and lets calls in flight finish. Whatever is left after
+  // `timeout` is cancelled, which is an error. Only the first call does anything.
+  Status drain(Duration timeout);
+
+  // Thread-safe.
+  const WorkerPool& workers() const { return shared_.workers; }
+
+ private:
+  class Shard;
+
+  void on_each_shard(const std::function<void(Shard&)>& task);
+
+  LoopGroup& loops_;
+  int backlog_;
+  ServerShared shared_;
+  std::vector<std::unique_ptr<Shard>> shards_;
+  std::shared_ptr<Acceptor> acceptor_;
+  bool draining_ = false;
+  Countdown drained_;
+};
+
+}  // namespace roost

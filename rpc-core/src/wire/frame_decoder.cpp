@@ -1,0 +1,102 @@
+#include "wire/frame_decoder.h"
+
+#include <algorithm>
+#include <array>
+
+#include "wire/bytes.h"
+
+namespace roost::wire {
+namespace {
+
+constexpr std::size_t kReadSize = std::size_t{64} << 10;
+constexpr std::size_t kLeastRead = std::size_t{4} << 10;
+
+struct Rule {
+  std::uint8_t flags;
+  std::uint32_t feature;
+  bool carries_message;
+};
+
+// In the order of FrameType.
+constexpr std::array<Rule, 10> kRules{{
+    {flag::kAnswer, 0, false},
+    {flag::kMetadata | flag::kOneway | flag::kStream | flag::kEnd | flag::kMore, 0, true},
+    {flag::kMetadata | flag::kMore, 0, true},
+    {0, 0, false},
+    {flag::kAnswer, 0, false},
+    {flag::kAnswer, 0, false},
+    {0, 0, false},
+    {flag::kMetadata | flag::kEnd | flag::kMore, feature::kStreams, true},
+    {0, feature::kStreams, false},
+    {flag::kMore, feature::kChunks, true},
+}};
+
+std::uint32_t features_of_flags(const Frame& frame) {
+  return (frame.has(flag::kOneway) ? feature::kOneway : 0) |
+         (frame.has(flag::kStream | flag::kEnd) ? feature::kStreams : 0) |
+         (frame.has(flag::kMore) ? feature::kChunks : 0);
+}
+
+}  // namespace
+
+void FrameDecoder::allow(std::uint32_t features, std::size_t max_message_size) {
+  features_ = features;
+  largest_body_ = max_message_size + kLargestEnvelope;
+}
+
+std::span<char> FrameDecoder::prepare() {
+  const std::size_t missing = awaited_size_ > buffer_.size() ? awaited_size_ - buffer_.size() : kLeastRead;
+  if (buffer_.spare().size() < missing) {
+    Buffer larger(std::max(buffer_.size() + missing, kReadSize));
+    larger.commit(buffer_.view().copy(larger.spare().data(), buffer_.size()));
+    buffer_ = std::move(larger);
+  }
+  // Whatever is read past a large frame must be copied to the next buffer, so read little of it.
+  const std::size_t most = awaited_size_ > kReadSize ? missing + kLeastRead : kReadSize;
+  return buffer_.spare().first(std::min(buffer_.spare().size(), most));
+}
+
+std::optional<Frame> FrameDecoder::next() {
+  if (buffer_.empty() || !violation_.empty()) return std::nullopt;
+  ByteReader reader(buffer_.view());
+  if (const auto magic = reader.integer<std::uint8_t>(); magic != kMagic) {
+    violation_ = fmt::format("not the Roost protocol: a frame begins with byte {:#04x}", magic);
+    return std::nullopt;
+  }
+  if (const auto version = reader.integer<std::uint8_t>(); reader.ok() && version != kVersion) {
+    violation_ = fmt::format("wrong protocol version {}: only version {} is spoken", version, kVersion);
+    return std::nullopt;
+  }
+  Frame frame;
+  frame.type = static_cast<FrameType>(reader.integer<std::uint8_t>());
+  frame.flags = reader.integer<std::uint8_t>();
+  const std::size_t body_size = reader.integer<std::uint32_t>();
+  frame.id = reader.integer<std::uint64_t>();
+  if (!reader.ok() || !accepts(frame, body_size)) return std::nullopt;
+
+  frame.body = reader.bytes(body_size);
+  awaited_size_ = reader.ok() ? 0 : kHeaderSize + body_size;
+  if (!reader.ok()) return std::nullopt;
+  buffer_.consume(kHeaderSize + body_size);
+  return frame;
+}
+
+bool FrameDecoder::accepts(const Frame& frame, std::size_t body_size) {
+  if (frame.type < FrameType::hello || frame.type > FrameType::chunk) {
+    violation_ = fmt::format("malformed frame: unknown type {}", static_cast<int>(frame.type));
+    return false;
+  }
+  const Rule& rule = kRules[static_cast<std::size_t>(frame.type) - 1];
+  const std::size_t limit = rule.carries_message ? largest_body_ : kLongestText;
+  if (body_size > limit) {
+    violation_ = fmt::format("oversized {} frame: {} bytes, and the limit is {}", to_string(frame.type),
+                             body_size, limit);
+  } else if ((frame.flags & ~rule.flags) != 0) {
+    violation_ = fmt::format("malformed {} frame: flags {:#04x}", to_string(frame.type), frame.flags);
+  } else if (((rule.feature | features_of_flags(frame)) & ~features_) != 0) {
+    violation_ = fmt::format("{} frame uses a feature that was not negotiated", to_string(frame.type));
+  }
+  return violation_.empty();
+}
+
+}  // namespace roost::wire
