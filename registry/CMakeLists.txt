@@ -1,0 +1,35 @@
+add_library(roost_registry
+  src/directory/evictions.cpp
+  src/directory/fence.cpp
+  src/directory/publisher.cpp
+  src/directory/records.cpp
+  src/directory/service_watch.cpp
+  src/directory/zookeeper_registry.cpp
+  src/zk/handle.cpp
+  src/zk/location.cpp
+  src/zk/reconciler.cpp
+  src/zk/session.cpp)
+target_include_directories(roost_registry PUBLIC include PRIVATE src)
+target_link_libraries(roost_registry PUBLIC roost_core PRIVATE roost_core_internals roost_proto ZooKeeper::client)
+roost_own_code(roost_registry ASIO)
+
+# For the rest of this project, which may also include the headers under src/.
+add_library(roost_registry_internals INTERFACE)
+target_include_directories(roost_registry_internals INTERFACE src)
+target_link_libraries(roost_registry_internals INTERFACE roost_registry roost_core_internals roost_proto)
+
+add_library(roost_runtime
+  src/runtime/command_line.cpp
+  src/runtime/heartbeat_sender.cpp
+  src/runtime/listener_thread.cpp
+  src/runtime/option.cpp
+  src/runtime/registry_url.cpp
+  src/runtime/runtime.cpp
+  src/runtime/server.cpp
+  src/runtime/setting_table.cpp
+  src/runtime/settings_file.cpp)
+add_library(roost::roost ALIAS roost_runtime)
+target_link_libraries(roost_runtime
+  PUBLIC roost_registry
+  PRIVATE roost_registry_internals CLI11::CLI11 tomlplusplus::tomlplusplus)
+roost_own_code(roost_runtime ASIO)

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "roost/base/time.h"
+
+namespace roost {
+
+// Gives a variable a name by which it can be set from text. The variable must outlive the option.
+struct Option {
+  using Check = std::function<Status(std::string_view)>;
+
+  static Option text(std::string name, std::string& value, std::string help, Check check = nullptr);
+  static Option number(std::string name, std::size_t& value, std::string help, std::size_t least = 0,
+                       std::size_t most = 1'000'000'000);
+  static Option duration(std::string name, Duration& value, std::string help, Duration least = {},
+                         Duration most = kLongestWait);
+
+  std::string name;  // Lower case, with hyphens.
+  std::string kind;  // What the help calls its value.
+  std::string help;
+  std::function<Status(std::string_view)> set;  // Leaves the variable alone if the text is not valid.
+  std::function<std::string()> get;
+  std::function<Status()> check;  // Of the variable as it is, however it was set.
+};
+
+}  // namespace roost

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "roost/discovery/registry.h"
+#include "roost/io/asio.h"
+#include "roost/runtime/settings.h"
+
+namespace roost {
+
+class Channel;
+class LoopGroup;
+
+// The event loops, connections and registry session that a process's servers and clients share.
+// Thread-safe. It must outlive its servers; a client that outlives it gets errors.
+class Runtime {
+ public:
+  // Throws roost::Exception if a setting is not valid. It does not wait for ZooKeeper.
+  explicit Runtime(Settings settings = {});
+  // Uses `registry` in place of the one that the settings name.
+  Runtime(Settings settings, std::shared_ptr<Registry> registry);
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  // Cancels the spawned tasks, fails the calls in flight, waits for both, ends the registry session and
+  // joins every thread. Not for one of the runtime's own threads.
+  ~Runtime();
+
+  // A generated client that finds its providers in the registry.
+  template <class Client>
+  Client client() {
+    return Client(channel(Client::kInterface));
+  }
+  // One that calls "host:port[,host:port...]" instead. If that is malformed, each call says so.
+  template <class Client>
+  Client client(std::string_view addresses) {
+    return Client(channel(Client::kInterface, addresses));
+  }
+
+  // The providers of an interface, which may be none. The first lookup of a name blocks for at most the
+  // registry wait, so it fails on an event loop; later ones answer from a cache that a watch keeps current.
+  Result<Listing> lookup(std::string_view interface);
+
+  // Calls `listener` with the providers, now and after each change, while the subscription lives. All
+  // listeners share one thread. One that blocks holds up nothing else, and then gets only the latest list.
+  // Ending a subscription waits for its listener to return, unless the listener itself ends it.
+  [[nodiscard]] Subscription watch(std::string_view interface,
+                                   std::function<void(const Result<Listing>&)> listener);
+
+  // Runs a coroutine on a loop as a task that the runtime owns: its exception is logged, and the runtime's
+  // destructor cancels and awaits it. A function is kept until its coroutine ends, and so are its captures.
+  void spawn(asio::awaitable<void> task);
+  void spawn(std::function<asio::awaitable<void>()> task);
+
+  // A loop's executor, for posting, timers and other Asio objects, which must go before the runtime does.
+  // On a loop it is that loop's; any other thread always gets the same one.
+  asio::any_io_executor executor() const;
+
+  const Settings& settings() const;
+  const Log& log() const;
+
+ private:
+  friend class Server;
+  class State;
+
+  std::shared_ptr<Channel> channel(std::string_view interface);
+  std::shared_ptr<Channel> channel(std::string_view interface, std::string_view addresses);
+  LoopGroup& loops() const;
+  Registry& registry() const;
+
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace roost

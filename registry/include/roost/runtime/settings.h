@@ -1,0 +1,37 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "roost/base/log.h"
+#include "roost/call/connection_settings.h"
+#include "roost/client/client_settings.h"
+#include "roost/server/server_settings.h"
+#include "roost/zk/zookeeper_settings.h"
+
+namespace roost {
+
+// Everything that a runtime can be told. docs/settings.md gives the flag and the file key of each.
+struct Settings {
+  // "zk://host:port[,host:port][/chroot]", or "static://host:port[,host:port]" for a fixed list.
+  // If empty, the runtime's own servers are all that its clients can find by name.
+  std::string registry;
+
+  // Event loops; 0 means one for each core that the process may use.
+  std::size_t threads = 0;
+  // How long a loop looks for more work before it sleeps, while work has been arriving that quickly.
+  Duration poll_window = std::chrono::microseconds(50);
+
+  ServerSettings server;
+  ClientSettings client;
+  ConnectionSettings connection;
+  ZooKeeperSettings zookeeper;
+
+  // Where Roost logs. If null, to standard error.
+  std::shared_ptr<spdlog::logger> logger;
+};
+
+// Names the first setting that is malformed or out of range.
+Status validate(const Settings& settings);
+
+}  // namespace roost

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "roost/base/time.h"
+
+namespace roost {
+
+struct ZooKeeperSettings {
+  // How long a silent process stays listed. ZooKeeper may grant another, which is logged.
+  Duration session_timeout = std::chrono::seconds(30);
+  // How long starting, stopping and a first lookup wait for ZooKeeper. After that, work goes on in the
+  // background, and callers are told that the registry is unreachable.
+  Duration wait = std::chrono::seconds(2);
+  // Failed operations are tried again without end, after a wait that doubles from the first to the longest.
+  Duration retry_first = std::chrono::milliseconds(100);
+  Duration retry_longest = std::chrono::seconds(5);
+};
+
+}  // namespace roost

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "roost/discovery/registry.h"
+
+// The ZooKeeper tree, as docs/zookeeper.md describes it. Names must have been checked before they get here.
+namespace roost::paths {
+
+inline constexpr const char* kMonitors = "/roost/monitors";
+inline constexpr const char* kEvictions = "/roost/evictions";
+
+inline std::string child(std::string_view parent, std::string_view name) {
+  return std::string(parent).append("/").append(name);
+}
+
+inline std::string directory(std::string_view interface) {
+  return interface == kMonitorInterface ? kMonitors : child("/register", interface);
+}
+
+inline std::string eviction(std::string_view instance) {
+  return child(kEvictions, instance);
+}
+
+// Ephemeral. An evicted server holds it, so that its record is not taken for a dead process's.
+inline std::string eviction_presence(std::string_view instance) {
+  return child(eviction(instance), "alive");
+}
+
+}  // namespace roost::paths

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "roost/discovery/provider.h"
+#include "roost/v1/records.pb.h"
+
+// The data of Roost's nodes.
+namespace roost {
+
+std::string write_provider(const Provider& provider);
+
+// `name` is the node's. Data that is empty or a bare class name, as other tools write, gives default values.
+Result<Provider> read_provider(std::string_view name, std::string_view data);
+
+// The instance that a provider node's data names, or "".
+std::string instance_in(std::string_view data);
+
+std::string write_eviction(v1::EvictionRecord record);
+Result<v1::EvictionRecord> read_eviction(std::string_view data);
+
+}  // namespace roost

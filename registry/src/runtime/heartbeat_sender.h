@@ -1,0 +1,43 @@
+#pragma once
+
+#include <map>
+
+#include "io/countdown.h"
+#include "io/task_group.h"
+#include "roost/runtime/runtime.h"
+#include "roost/v1/heartbeat.pb.h"
+#include "runtime/vital_signs.h"
+
+namespace roost {
+
+// Sends one server's heartbeats to every monitor in the registry, at the period that each asks for, and
+// withholds them while the server is stuck. It works on the first loop, but is not for use on any.
+class HeartbeatSender {
+ public:
+  HeartbeatSender(Runtime& runtime, LoopGroup& loops, const WorkerPool& workers,
+                  std::shared_ptr<Feed> monitors, v1::BeatRequest identity);
+  HeartbeatSender(const HeartbeatSender&) = delete;
+  HeartbeatSender& operator=(const HeartbeatSender&) = delete;
+  ~HeartbeatSender();
+
+  // Stops, and tells each monitor that the silence to come is no fault. It does not wait.
+  void leave();
+
+ private:
+  void follow_monitors();
+  asio::awaitable<void> beat(std::string monitor);
+  asio::awaitable<void> say_goodbye(std::string monitor);
+
+  Runtime& runtime_;
+  LoopGroup& loops_;
+  EventLoop& loop_ = loops_[0];
+  const WorkerPool& workers_;
+  std::shared_ptr<Feed> monitors_;
+  const v1::BeatRequest identity_;
+  TaskGroup tasks_{loop_};
+  std::map<std::string, TaskGroup::Task*> beating_;  // By the monitor's address. Only cancelling ends one.
+  Subscription subscription_;
+  Countdown left_;
+};
+
+}  // namespace roost

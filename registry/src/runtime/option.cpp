@@ -1,0 +1,61 @@
+#include "roost/runtime/option.h"
+
+#include "base/text.h"
+
+namespace roost {
+namespace {
+
+template <class Value>
+Option make_option(std::string name, std::string kind, std::string help, Value& value, auto parse, auto show,
+                   auto check) {
+  const auto set = [&value, parse, check](std::string_view text) -> Status {
+    const Result<Value> parsed = parse(trim(text));
+    Status valid = parsed ? check(*parsed) : parsed.error();
+    if (valid) value = *parsed;
+    return valid;
+  };
+  return {std::move(name),
+          std::move(kind),
+          std::move(help),
+          set,
+          [&value, show] { return show(value); },
+          [&value, check] { return check(value); }};
+}
+
+template <class Value>
+auto in_range(Value least, Value most, auto show) {
+  return [=](const Value& value) -> Status {
+    if (value < least)
+      return invalid_argument(fmt::format("{} is too small: the least is {}", show(value), show(least)));
+    if (value > most)
+      return invalid_argument(fmt::format("{} is too large: the most is {}", show(value), show(most)));
+    return {};
+  };
+}
+
+}  // namespace
+
+Option Option::text(std::string name, std::string& value, std::string help, Check check) {
+  return make_option(
+      std::move(name), "TEXT", std::move(help), value,
+      [](std::string_view text) { return std::string(text); }, [](const std::string& text) { return text; },
+      [check = std::move(check)](const std::string& text) { return check ? check(text) : Status(); });
+}
+
+Option Option::number(std::string name, std::size_t& value, std::string help, std::size_t least,
+                      std::size_t most) {
+  const auto parse = [](std::string_view text) -> Result<std::size_t> {
+    if (const auto parsed = parse_integer<std::size_t>(text)) return *parsed;
+    return invalid_argument(fmt::format("'{}' is not a whole number of 0 or more", text));
+  };
+  const auto show = [](std::size_t count) { return std::to_string(count); };
+  return make_option(std::move(name), "NUMBER", std::move(help), value, parse, show,
+                     in_range(least, most, show));
+}
+
+Option Option::duration(std::string name, Duration& value, std::string help, Duration least, Duration most) {
+  return make_option(std::move(name), "DURATION", std::move(help), value, parse_duration, format_duration,
+                     in_range(least, most, format_duration));
+}
+
+}  // namespace roost

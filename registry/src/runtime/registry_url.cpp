@@ -1,0 +1,29 @@
+#include "runtime/registry_url.h"
+
+#include "base/text.h"
+
+namespace roost {
+namespace {
+
+template <class Value>
+Result<RegistryUrl> widen(Result<Value> parsed) {
+  if (!parsed) return parsed.error();
+  return RegistryUrl(std::move(*parsed));
+}
+
+}  // namespace
+
+Result<RegistryUrl> parse_registry_url(std::string_view text) {
+  text = trim(text);
+  if (text.empty()) return RegistryUrl();
+  if (const std::size_t end = text.find("://"); end != std::string_view::npos) {
+    const std::string scheme = lower_case(text.substr(0, end));
+    if (scheme == "zk") return widen(zk::Location::parse(text.substr(end + 3)));
+    if (scheme == "static") return widen(Endpoint::parse_list(text.substr(end + 3)));
+  }
+  return invalid_argument(fmt::format(
+      "'{}' is not a registry: write zk://host:port[,host:port][/chroot] or static://host:port[,host:port]",
+      text));
+}
+
+}  // namespace roost

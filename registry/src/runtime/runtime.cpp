@@ -1,0 +1,160 @@
+#include "roost/runtime/runtime.h"
+
+#include "client/channel.h"
+#include "directory/zookeeper_registry.h"
+#include "io/countdown.h"
+#include "io/cpu.h"
+#include "io/task_group.h"
+#include "runtime/listener_thread.h"
+#include "runtime/registry_url.h"
+
+namespace roost {
+namespace {
+
+// How long the destructor waits for tasks that ignore cancellation, before it destroys them where they are.
+constexpr Duration kTaskGrace = std::chrono::seconds(5);
+
+Settings validated(Settings settings) {
+  if (Status valid = validate(settings); !valid) throw Exception(valid.error());
+  return settings;
+}
+
+std::shared_ptr<Registry> make_registry(const Settings& settings, const Log& log) {
+  const RegistryUrl url = *parse_registry_url(settings.registry);
+  if (const auto* location = std::get_if<zk::Location>(&url)) {
+    return std::make_shared<ZooKeeperRegistry>(*location, settings.zookeeper, log);
+  }
+  if (const auto* addresses = std::get_if<std::vector<Endpoint>>(&url))
+    return make_static_registry(*addresses);
+  return make_memory_registry();
+}
+
+std::shared_ptr<LoopGroup> make_loops(const Settings& settings, const Log& log) {
+  return std::make_shared<LoopGroup>(settings.threads != 0 ? settings.threads : usable_cores(), log,
+                                     polling_can_help() ? settings.poll_window : Duration::zero());
+}
+
+asio::awaitable<void> run_function(std::function<asio::awaitable<void>()> task) {
+  co_await task();
+}
+
+}  // namespace
+
+class Runtime::State {
+ public:
+  State(Settings given, std::shared_ptr<Registry> given_registry)
+      : settings(validated(std::move(given))),
+        registry(given_registry ? std::move(given_registry) : make_registry(settings, log)) {
+    for (std::size_t index = 0; index < loops->size(); ++index) tasks.emplace_back((*loops)[index]);
+  }
+
+  std::shared_ptr<Feed> feed(std::string_view interface) const {
+    if (Status valid = check_interface_name(interface); !valid) return Feed::fixed({}, valid.error());
+    return registry->watch(std::string(interface));
+  }
+
+  void stop() {
+    listeners.stop();
+    stopping = true;
+    const Countdown tasks_done(tasks.size());
+    for (std::size_t index = 0; index < tasks.size(); ++index) {
+      (*loops)[index].post([&group = tasks[index], tasks_done] {
+        group.cancel();
+        group.when_empty([tasks_done] { tasks_done.arrive(); });
+      });
+    }
+    hub->stop();
+    if (!tasks_done.wait_for(kTaskGrace))
+      log.error("destroying tasks that ignored cancellation for {}", format_duration(kTaskGrace));
+    loops->stop();
+  }
+
+  const Settings settings;
+  const Log log{settings.logger};
+  const std::shared_ptr<Registry> registry;
+  const std::shared_ptr<LoopGroup> loops = make_loops(settings, log);
+  const std::shared_ptr<ClientHub> hub =
+      std::make_shared<ClientHub>(loops, settings.client, settings.connection);
+  std::deque<TaskGroup> tasks;
+  std::atomic<bool> stopping = false;
+  ListenerThread listeners{log};
+
+  std::mutex channels_mutex;
+  std::map<std::string, std::shared_ptr<Channel>, std::less<>> channels;
+};
+
+Runtime::Runtime(Settings settings) : Runtime(std::move(settings), nullptr) {}
+
+Runtime::Runtime(Settings settings, std::shared_ptr<Registry> registry)
+    : state_(std::make_unique<State>(std::move(settings), std::move(registry))) {}
+
+Runtime::~Runtime() {
+  if (loops().local() != nullptr) {
+    log().error("a runtime was destroyed on one of its own event loops, which cannot join itself");
+    std::terminate();
+  }
+  state_->stop();
+}
+
+std::shared_ptr<Channel> Runtime::channel(std::string_view interface) {
+  const std::scoped_lock lock(state_->channels_mutex);
+  if (const auto found = state_->channels.find(interface); found != state_->channels.end())
+    return found->second;
+  auto channel = std::make_shared<Channel>(state_->hub, std::string(interface), state_->feed(interface));
+  return state_->channels[std::string(interface)] = std::move(channel);
+}
+
+std::shared_ptr<Channel> Runtime::channel(std::string_view interface, std::string_view addresses) {
+  const auto parsed = Endpoint::parse_list(addresses);
+  auto feed =
+      Feed::fixed("at the given addresses", parsed ? Result<Listing>(listing_of(*parsed)) : parsed.error());
+  return std::make_shared<Channel>(state_->hub, std::string(interface), std::move(feed));
+}
+
+Result<Listing> Runtime::lookup(std::string_view interface) {
+  const auto feed = state_->feed(interface);
+  if (const Snapshot cached = feed->latest()) return *cached;
+  if (Status allowed = check_may_block("the first lookup of an interface"); !allowed) return allowed.error();
+  const Duration wait = settings().zookeeper.wait;
+  if (const Snapshot first = feed->await(wait)) return *first;
+  return Error(Code::unavailable,
+               fmt::format("registry unreachable: no list of {} {} after {}", interface, feed->source(),
+                           format_duration(wait)),
+               Execution::did_not_run, Cause::registry_unreachable);
+}
+
+Subscription Runtime::watch(std::string_view interface,
+                            std::function<void(const Result<Listing>&)> listener) {
+  return state_->listeners.subscribe(state_->feed(interface), std::move(listener));
+}
+
+void Runtime::spawn(asio::awaitable<void> task) {
+  EventLoop& loop = loops().for_this_thread();
+  loop.post([state = state_.get(), index = loop.index(),
+             shared = std::make_shared<asio::awaitable<void>>(std::move(task))] {
+    TaskGroup::Task& running = state->tasks[index].spawn(std::move(*shared));
+    if (state->stopping) running.cancel();
+  });
+}
+
+void Runtime::spawn(std::function<asio::awaitable<void>()> task) {
+  spawn(run_function(std::move(task)));
+}
+
+asio::any_io_executor Runtime::executor() const {
+  return loops().for_this_thread().executor();
+}
+const Settings& Runtime::settings() const {
+  return state_->settings;
+}
+const Log& Runtime::log() const {
+  return state_->log;
+}
+LoopGroup& Runtime::loops() const {
+  return *state_->loops;
+}
+Registry& Runtime::registry() const {
+  return *state_->registry;
+}
+
+}  // namespace roost

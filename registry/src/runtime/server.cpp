@@ -1,0 +1,178 @@
+#include "roost/runtime/server.h"
+
+#include <boost/asio/signal_set.hpp>
+#include <csignal>
+#include <random>
+
+#include "discovery/advertise.h"
+#include "runtime/heartbeat_sender.h"
+#include "server/frontend.h"
+
+namespace roost {
+namespace {
+
+std::string new_instance_id() {
+  std::random_device device;
+  return fmt::format("{:08x}{:08x}{:08x}", device(), device(), device());
+}
+
+}  // namespace
+
+class Server::State {
+ public:
+  State(Runtime& runtime, ServerSettings settings) : runtime_(runtime), settings_(std::move(settings)) {}
+
+  void add(Service& service) {
+    const std::scoped_lock lock(mutex_);
+    if (phase_ != Phase::fresh)
+      throw Exception(failed_precondition("a service cannot be added once its server has started"));
+    if (Status added = services_.add(service); !added && mistake_) mistake_ = added;
+  }
+
+  bool fresh() {
+    const std::scoped_lock lock(mutex_);
+    return phase_ == Phase::fresh;
+  }
+
+  Status start() {
+    if (Status allowed = check_may_block("starting a server"); !allowed) return allowed;
+    const std::scoped_lock lock(mutex_);
+    if (phase_ != Phase::fresh) return failed_precondition("a server starts only once");
+    Status started = listen();
+    if (started) started = publish();
+    phase_ = started ? Phase::serving : Phase::stopped;
+    if (!started) {
+      registration_.reset();
+      frontend_.reset();
+    }
+    return started;
+  }
+
+  Status stop() {
+    if (Status allowed = check_may_block("stopping a server"); !allowed) return allowed;
+    request_stop();
+    const std::scoped_lock lock(mutex_);
+    if (std::exchange(phase_, Phase::stopped) != Phase::serving) return {};
+
+    const TimePoint deadline = Clock::now() + settings_.drain_timeout;
+    if (const Status withdrawn = registration_->withdraw(); !withdrawn) {
+      runtime_.log().warn("{} could not deregister: {}", address_, withdrawn.error().message());
+    }
+    if (heartbeats_) heartbeats_->leave();
+    Status drained = frontend_->drain(clamp_wait(deadline - Clock::now()));
+    runtime_.log().info("{} has stopped", address_);
+    return drained;
+  }
+
+  void request_stop() { waiting_room_.stop(); }
+  asio::io_context& waiting_room() { return waiting_room_; }
+  const Endpoint& address() const { return address_; }
+  const Log& log() const { return runtime_.log(); }
+
+ private:
+  enum class Phase { fresh, serving, stopped };
+
+  Status listen() {
+    if (!mistake_) return mistake_;
+    if (services_.implementations().empty())
+      return failed_precondition("the server has no service: add one before starting it");
+    Settings effective = runtime_.settings();
+    effective.server = settings_;
+    if (Status valid = validate(effective); !valid) return valid;
+
+    frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection);
+    const auto bound = frontend_->listen(*Endpoint::parse(settings_.listen));
+    if (!bound) return bound.error();
+    const auto advertised = choose_advertised(*bound, settings_.advertise, settings_.advertise_from,
+                                              runtime_.registry().servers(), this_host());
+    if (!advertised) return advertised.error();
+    address_ = advertised->address;
+    frontend_->serve(address_);
+    log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
+    return {};
+  }
+
+  Status publish() {
+    v1::BeatRequest identity;
+    identity.set_instance(new_instance_id());
+    identity.set_address(address_.to_string());
+    const bool is_monitor = services_.implementations().contains(kMonitorInterface);
+    Offer offer;
+    for (const auto& [interface, implementation] : services_.implementations()) {
+      identity.add_interfaces(interface);
+      Provider& provider = offer[interface];
+      provider.address = address_;
+      provider.implementation = implementation;
+      provider.instance = identity.instance();
+      provider.heartbeats = !is_monitor;
+    }
+
+    Registry& registry = runtime_.registry();
+    registration_ = registry.publish(std::move(offer));
+    if (Status listed = registration_->wait_until_listed(); !listed) {
+      if (listed.error().cause() != Cause::registry_unreachable) return listed;
+      log().warn("{}; {} will register as soon as it can", listed.error().message(), address_);
+    }
+    if (!is_monitor) {
+      heartbeats_.emplace(runtime_, runtime_.loops(), frontend_->workers(), registry.watch(kMonitorInterface),
+                          std::move(identity));
+    }
+    return {};
+  }
+
+  Runtime& runtime_;
+  const ServerSettings settings_;
+  std::mutex mutex_;
+  Phase phase_ = Phase::fresh;
+  Status mistake_;
+  ServiceTable services_;
+  Endpoint address_;
+  asio::io_context waiting_room_;  // Where `run` waits for a signal.
+  std::optional<Frontend> frontend_;
+  std::unique_ptr<Registration> registration_;
+  std::optional<HeartbeatSender> heartbeats_;
+};
+
+Server::Server(Runtime& runtime, ServerSettings settings)
+    : state_(std::make_unique<State>(runtime, std::move(settings))) {}
+
+Server::~Server() {
+  if (const Status stopped = stop(); !stopped) {
+    state_->log().error("{}", stopped.error().message());
+    if (!check_may_block({})) std::terminate();  // It would wait for the very loop that it is on.
+  }
+}
+
+void Server::add(Service& service) {
+  state_->add(service);
+}
+Status Server::start() {
+  return state_->start();
+}
+Status Server::stop() {
+  return state_->stop();
+}
+void Server::request_stop() {
+  state_->request_stop();
+}
+const Endpoint& Server::address() const {
+  return state_->address();
+}
+
+Status Server::run(const RunHooks& hooks) {
+  Status status = check_may_block("running a server");
+  if (status) {
+    // Installed before the server is visible, so that a signal can never skip the drain.
+    asio::signal_set signals(state_->waiting_room(), SIGTERM, SIGINT);
+    signals.async_wait([](const boost::system::error_code& /*error*/, int /*signal*/) {});
+    if (state_->fresh()) status = start();
+    if (status && hooks.started) hooks.started();
+    if (status) state_->waiting_room().run();
+  }
+  if (status && hooks.stopping) hooks.stopping();
+  if (status) status = stop();
+  if (!status) state_->log().error("{}", status.error().message());
+  return status;
+}
+
+}  // namespace roost

@@ -1,0 +1,187 @@
+#include "zk/session.h"
+
+#include <boost/asio/post.hpp>
+#include <boost/asio/use_awaitable.hpp>
+
+#include "io/countdown.h"
+
+namespace roost::zk {
+
+Session::Session(Location location, const ZooKeeperSettings& settings, const Log& log)
+    : location_(std::move(location)), settings_(settings), loop_("roost-zookeeper", log) {
+  loop_.post([this] { open(); });
+}
+
+// Closing a handle while replies are arriving leaves its ephemeral nodes until the session times out.
+Session::~Session() {
+  const Countdown quiet;
+  loop_.post([this, quiet] { connected_ ? tasks_.when_empty([quiet] { quiet.arrive(); }) : quiet.arrive(); });
+  quiet.wait_for(settings_.wait);
+
+  const Countdown closed;
+  loop_.post([this, closed] {
+    connected_ = false;
+    timer_.cancel();
+    handle_.reset();
+    tasks_.when_empty([closed] { closed.arrive(); });
+  });
+  closed.wait();
+  loop_.stop();
+}
+
+void Session::open() {
+  Handle::Events events{[this](Handle::State state) { on_state(state); },
+                        [this](const std::string& path) { on_watch(path); }};
+  auto handle = Handle::open(loop_, location_.servers, settings_.session_timeout, std::move(events));
+  if (handle) {
+    handle_ = std::move(*handle);
+    return timer_.start(loop_.timers(), loop_.now() + timeout_);
+  }
+  if (std::exchange(trouble_, handle.error().message()) != trouble_)
+    loop_.log().warn("{}", unreachable().message());
+  timer_.start(loop_.timers(), loop_.now() + backoff_.next(loop_.random()));
+}
+
+void Session::on_state(Handle::State state) {
+  if (state == Handle::State::connected) return on_connected();
+  if (state == Handle::State::expired) {
+    loop_.log().warn("the ZooKeeper session has expired; opening a new one");
+    return replace_handle();
+  }
+  if (!std::exchange(connected_, false)) return;
+  trouble_ = "the connection was lost";
+  loop_.log().warn("lost the connection to {}; calls go on from the cached lists", location_.to_string());
+  timer_.start(loop_.timers(), loop_.now() + timeout_);
+}
+
+void Session::on_connected() {
+  connected_ = true;
+  timer_.cancel();
+  backoff_.reset();
+  timeout_ = handle_->session_timeout();
+  const bool fresh = std::exchange(id_, handle_->session_id()) != handle_->session_id();
+  loop_.log().info("connected to {} ({} session {:#x}, timeout {})", location_.to_string(),
+                   fresh ? "new" : "same", static_cast<std::uint64_t>(id_), format_duration(timeout_));
+  notify(nullptr, [fresh](Listener& listener) { listener.on_connected(fresh); });
+}
+
+// The client never gives a session up by itself, and a server that has lost its data refuses the old
+// session without a word. So after a whole timeout without a connection, we start anew.
+void Session::on_timer() {
+  if (handle_ && id_ != 0)
+    loop_.log().warn("giving up the ZooKeeper session after {} without a connection",
+                     format_duration(timeout_));
+  replace_handle();
+}
+
+void Session::replace_handle() {
+  connected_ = false;
+  id_ = 0;
+  handle_.reset();
+  open();
+}
+
+Error Session::unreachable() const {
+  return {Code::unavailable, fmt::format("registry unreachable: {}: {}", location_.to_string(), trouble_),
+          Execution::did_not_run, Cause::registry_unreachable};
+}
+
+void Session::listen(const std::string& path, const std::shared_ptr<Listener>& listener) {
+  std::erase_if(listeners_, [](const auto& entry) { return entry.second.expired(); });
+  listeners_.emplace(path, listener);
+}
+
+void Session::on_watch(const std::string& absolute_path) {
+  const std::string path = absolute_path.substr(location_.chroot.size());
+  for (const std::string& listened : {path, path.substr(0, path.rfind('/'))}) {
+    notify(&listened, [&path](Listener& listener) { listener.on_change(path); });
+  }
+}
+
+// Tells the listeners of `path`, or all of them.
+void Session::notify(const std::string* path, const std::function<void(Listener&)>& tell) {
+  const auto [first, last] =
+      path != nullptr ? listeners_.equal_range(*path) : std::pair(listeners_.begin(), listeners_.end());
+  for (const auto& [listened, weak] : std::vector(first, last)) {
+    if (const auto listener = weak.lock()) tell(*listener);
+  }
+}
+
+asio::awaitable<std::vector<Response>> Session::send_all(std::vector<Request> requests) {
+  auto start = [this](auto resume, const std::vector<Request>& batch) {
+    struct Gather {
+      decltype(resume) handler;
+      std::vector<Response> responses;
+      std::size_t awaited;
+    };
+    const auto gather = std::make_shared<Gather>(
+        Gather{std::move(resume), std::vector<Response>(batch.size()), batch.size()});
+    const auto finish = [gather] { std::move(gather->handler)(std::move(gather->responses)); };
+    if (!connected_ || batch.empty()) return asio::post(loop_.context(), finish);
+    for (std::size_t index = 0; index < batch.size(); ++index) {
+      handle_->submit(batch[index], [gather, finish, index](Response response) {
+        gather->responses[index] = std::move(response);
+        if (--gather->awaited == 0) finish();
+      });
+    }
+  };
+  return asio::async_initiate<const asio::use_awaitable_t<>&, void(std::vector<Response>)>(
+      start, asio::use_awaitable, std::move(requests));
+}
+
+asio::awaitable<Response> Session::send(Request request) {
+  std::vector<Request> batch;
+  batch.push_back(std::move(request));
+  std::vector<Response> responses = co_await send_all(std::move(batch));
+  co_return std::move(responses.front());
+}
+
+asio::awaitable<Response> Session::get(const std::string& path, Watch watch) {
+  return send({Request::Kind::get, location_.chroot + path, watch, {}});
+}
+
+asio::awaitable<Response> Session::exists(const std::string& path, Watch watch) {
+  return send({Request::Kind::exists, location_.chroot + path, watch, {}});
+}
+
+asio::awaitable<Response> Session::commit(Transaction writes) {
+  for (Write& write : writes) write.path.insert(0, location_.chroot);
+  return send({Request::Kind::commit, {}, Watch::no, std::move(writes)});
+}
+
+asio::awaitable<std::vector<Response>> Session::get_and_watch_all(const std::vector<std::string>& paths) {
+  std::vector<Request> requests;
+  requests.reserve(paths.size());
+  for (const std::string& path : paths)
+    requests.push_back({Request::Kind::get, location_.chroot + path, Watch::yes, {}});
+  return send_all(std::move(requests));
+}
+
+asio::awaitable<Response> Session::watch_children(std::string path) {
+  const Request request{Request::Kind::children, location_.chroot + path, Watch::yes, {}};
+  for (;;) {
+    Response listed = co_await send(request);
+    if (!listed.missing()) co_return listed;
+    Response found = co_await exists(path, Watch::yes);
+    if (!found.ok()) co_return found;
+  }
+}
+
+asio::awaitable<Status> Session::create_path(std::string path) {
+  path.insert(0, location_.chroot);
+  std::vector<Request> creations;
+  for (std::size_t end = 0; end != std::string::npos;) {
+    end = path.find('/', end + 1);
+    creations.push_back(
+        {Request::Kind::commit, {}, Watch::no, {{Write::Kind::create, path.substr(0, end), {}}}});
+  }
+  // ZooKeeper keeps them in order. Only the last counts: a parent may exist where we may not create it.
+  const std::vector<Response> responses = co_await send_all(std::move(creations));
+  if (responses.back().ok() || responses.back().outcome == Outcome::node_exists) co_return Status();
+  const auto denied = std::find_if(responses.begin(), responses.end(), [](const Response& response) {
+    return response.outcome == Outcome::denied;
+  });
+  co_return (denied != responses.end() ? *denied : responses.back()).error("create " + path);
+}
+
+}  // namespace roost::zk

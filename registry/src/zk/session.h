@@ -1,0 +1,88 @@
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "io/task_group.h"
+#include "policy/backoff.h"
+#include "roost/zk/zookeeper_settings.h"
+#include "zk/handle.h"
+#include "zk/location.h"
+
+namespace roost::zk {
+
+// A ZooKeeper session that replaces itself when it is lost. It has a loop of its own, since opening and
+// closing a handle block, and registration must go on while the RPC loops are stuck. All but the
+// constructor, the destructor, `loop` and the settings are for that loop's thread.
+class Session {
+ public:
+  class Listener {
+   public:
+    virtual ~Listener() = default;
+    // A `fresh` session has none of the earlier watches or ephemeral nodes.
+    virtual void on_connected(bool fresh) = 0;
+    // A watch on `path` has fired, and is used up.
+    virtual void on_change(const std::string& path) = 0;
+  };
+
+  // Connects in the background.
+  Session(Location location, const ZooKeeperSettings& settings, const Log& log);
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  // Lets running tasks finish, for a bounded time, and ends the session.
+  ~Session();
+
+  EventLoop& loop() { return loop_; }
+  const Location& location() const { return location_; }
+  const ZooKeeperSettings& settings() const { return settings_; }
+
+  TaskGroup& tasks() { return tasks_; }
+  bool connected() const { return connected_; }
+  // The session that ephemeral nodes created now would belong to.
+  std::int64_t id() const { return id_; }
+  // For when the session is not connected.
+  Error unreachable() const;
+
+  // Tells `listener`, while it lives, of connections and of watches that fire on `path` or a child of it.
+  void listen(const std::string& path, const std::shared_ptr<Listener>& listener);
+
+  // Paths are below the chroot. Only `exists` leaves a watch on a missing node.
+  asio::awaitable<Response> get(const std::string& path, Watch watch = Watch::no);
+  asio::awaitable<Response> exists(const std::string& path, Watch watch);
+  asio::awaitable<Response> commit(Transaction writes);
+  // Pipelined, with a watch on each.
+  asio::awaitable<std::vector<Response>> get_and_watch_all(const std::vector<std::string>& paths);
+  // Watches even a missing node, which has no children.
+  asio::awaitable<Response> watch_children(std::string path);
+  // Creates `path` and its parents, the chroot included, as far as they are missing.
+  asio::awaitable<Status> create_path(std::string path);
+
+ private:
+  void open();
+  void on_state(Handle::State state);
+  void on_connected();
+  void on_watch(const std::string& absolute_path);
+  void on_timer();
+  void replace_handle();
+  void notify(const std::string* path, const std::function<void(Listener&)>& tell);
+
+  // Paths are absolute.
+  asio::awaitable<Response> send(Request request);
+  asio::awaitable<std::vector<Response>> send_all(std::vector<Request> requests);
+
+  const Location location_;
+  const ZooKeeperSettings settings_;
+  EventLoop loop_;
+  TaskGroup tasks_{loop_};
+  std::unique_ptr<Handle> handle_;
+  bool connected_ = false;
+  std::int64_t id_ = 0;
+  std::string trouble_ = "it has not answered";
+  Duration timeout_ = settings_.session_timeout;
+  Backoff backoff_{settings_.retry_first, settings_.retry_longest};
+  Timer timer_{[this] { on_timer(); }};
+  std::multimap<std::string, std::weak_ptr<Listener>> listeners_;
+};
+
+}  // namespace roost::zk
