@@ -1,0 +1,30 @@
+#pragma once
+
+#include <algorithm>
+
+#include "roost/base/time.h"
+
+namespace roost::monitor {
+
+// What counts as unstable, and as stable again.
+struct Rules {
+  // Each stretch of this length without a heartbeat is one idle event.
+  Duration idle = std::chrono::seconds(10);
+  // This many of them within the window evict a server.
+  std::size_t idle_events = 3;
+  Duration window = std::chrono::minutes(5);
+  // The first clean spell. It doubles with each repeat.
+  Duration readmit_after = std::chrono::seconds(30);
+
+  Duration heartbeat_period() const { return idle / 5; }
+  Duration longest_spell() const { return std::max<Duration>(readmit_after, std::chrono::minutes(5)); }
+
+  // Fails if no server could ever be evicted.
+  Status check() const {
+    if (idle_events <= 1 || window / static_cast<Duration::rep>(idle_events - 1) > idle) return {};
+    return invalid_argument(fmt::format("{} idle events of {} do not fit in a window of {}", idle_events,
+                                        format_duration(idle), format_duration(window)));
+  }
+};
+
+}  // namespace roost::monitor
