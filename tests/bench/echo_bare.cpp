@@ -1,0 +1,195 @@
+// The limit: Asio and Protobuf with no framework. A message is a length and its bytes, replies come in
+// order, and there are no deadlines. With BARE_POLL set, it never sleeps.
+#include <boost/asio/io_context.hpp>
+#include <boost/asio/ip/tcp.hpp>
+#include <boost/asio/read.hpp>
+#include <boost/asio/write.hpp>
+#include <cstring>
+#include <list>
+
+#include "echo.pb.h"
+#include "harness.h"
+
+namespace bench {
+namespace {
+
+namespace asio = boost::asio;
+using boost::system::error_code;
+using Tcp = asio::ip::tcp;
+using Socket = asio::basic_stream_socket<Tcp, asio::io_context::executor_type>;
+using Length = std::uint32_t;
+
+constexpr std::size_t kBatchBytes = std::size_t{64} << 10;
+constexpr int kBatchMessages = 64;
+
+// Bytes in a vector that only grows, so that it is never cleared or filled for nothing.
+struct Bytes {
+  char* extend(std::size_t count) {
+    if (storage.size() < size + count) storage.resize(size + count);
+    return storage.data() + std::exchange(size, size + count);
+  }
+  void append(const Blob& message) {
+    const auto length = static_cast<Length>(message.ByteSizeLong());
+    std::memcpy(extend(sizeof length), &length, sizeof length);
+    message.SerializeWithCachedSizesToArray(static_cast<std::uint8_t*>(static_cast<void*>(extend(length))));
+  }
+
+  std::vector<char> storage;
+  std::size_t size = 0;
+};
+
+// Reads messages and batches writes, at either end.
+class Pipe {
+ public:
+  Pipe(Socket socket, std::function<void(Pipe&, const Blob&)> on_message)
+      : socket_(std::move(socket)), on_message_(std::move(on_message)) {
+    socket_.set_option(Tcp::no_delay(true));
+    socket_.non_blocking(true);
+    read();
+  }
+
+  void send(const Blob& message) {
+    output_.append(message);
+    if (++unflushed_ >= kBatchMessages || output_.size >= kBatchBytes) flush();
+  }
+
+  void flush() {
+    unflushed_ = 0;
+    if (writing_.size != 0 || output_.size == 0) return;
+    error_code ignored;
+    const std::size_t sent = socket_.write_some(asio::buffer(output_.storage.data(), output_.size), ignored);
+    if (sent == output_.size) {
+      output_.size = 0;
+      return;
+    }
+    std::swap(writing_, output_);
+    asio::async_write(socket_, asio::buffer(writing_.storage.data(), writing_.size) + sent,
+                      [this](error_code error, std::size_t) {
+                        writing_.size = 0;
+                        if (!error) flush();
+                      });
+  }
+
+ private:
+  void read() {
+    socket_.async_read_some(asio::buffer(input_) + filled_, [this](error_code error, std::size_t count) {
+      if (error) return socket_.close();
+      filled_ += count;
+      deliver();
+      flush();
+      read();
+    });
+  }
+
+  void deliver() {
+    std::size_t used = 0;
+    for (Length length = 0; filled_ - used >= sizeof length; used += sizeof length + length) {
+      std::memcpy(&length, &input_[used], sizeof length);
+      if (filled_ - used < sizeof length + length) {
+        input_.resize(std::max(input_.size(), sizeof length + length));
+        break;
+      }
+      if (!message_.ParseFromArray(input_.data() + used + sizeof length, static_cast<int>(length)))
+        message_.Clear();
+      on_message_(*this, message_);
+    }
+    filled_ -= used;
+    if (used != 0) std::memmove(input_.data(), input_.data() + used, filled_);
+  }
+
+  Socket socket_;
+  std::function<void(Pipe&, const Blob&)> on_message_;
+  std::vector<char> input_ = std::vector<char>(kBatchBytes);
+  std::size_t filled_ = 0;
+  Blob message_;
+  Bytes output_;
+  Bytes writing_;
+  int unflushed_ = 0;
+};
+
+bool polling() {
+  static const bool kPolling = std::getenv("BARE_POLL") != nullptr;
+  return kPolling;
+}
+
+void run(asio::io_context& context) {
+  while (polling() && !context.stopped()) context.poll();
+  context.run();
+}
+
+Tcp::endpoint loopback(std::uint16_t port) {
+  return {asio::ip::address_v4::loopback(), port};
+}
+
+int serve(std::uint16_t port) {
+  asio::io_context context(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE);
+  Tcp::acceptor acceptor(context, loopback(port));
+  std::list<Pipe> pipes;
+  Blob reply;
+  std::function<void()> accept = [&] {
+    acceptor.async_accept(context, [&](error_code error, Socket socket) {
+      if (error) return;
+      pipes.emplace_back(std::move(socket), [&reply](Pipe& pipe, const Blob& request) {
+        reply.set_data(request.data());
+        pipe.send(reply);
+      });
+      accept();
+    });
+  };
+  accept();
+  run(context);
+  return 1;
+}
+
+// Each thread has a socket of its own, whatever the number of connections.
+void call_blocking(const Workload& workload, const Blob& request, Tally& tally) {
+  asio::io_context context;
+  Socket socket(context);
+  socket.connect(loopback(workload.port));
+  socket.set_option(Tcp::no_delay(true));
+  Bytes bytes;
+  Blob reply;
+  for (Clock::time_point began = Clock::now();;) {
+    bytes.size = 0;
+    bytes.append(request);
+    const auto buffer = asio::buffer(bytes.storage.data(), bytes.size);
+    asio::write(socket, buffer);
+    while (polling() && socket.available() == 0) continue;
+    asio::read(socket, buffer);
+    const bool parsed = reply.ParseFromArray(bytes.storage.data() + sizeof(Length),
+                                             static_cast<int>(bytes.size - sizeof(Length)));
+    if (!tally.record(began, parsed && reply.data() == request.data())) return;
+  }
+}
+
+void drive(const Workload& workload, Tally& tally) {
+  Blob request;
+  request.set_data(workload.payload);
+  if (workload.blocking) {
+    return run_blocking_callers(workload, tally,
+                                [&](std::size_t, Tally& own) { call_blocking(workload, request, own); });
+  }
+  asio::io_context context(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE);
+  std::list<Pipe> pipes;
+  for (std::size_t index = 0; index < workload.connections; ++index) {
+    Socket socket(context);
+    socket.connect(loopback(workload.port));
+    Pipe& pipe =
+        pipes.emplace_back(std::move(socket), [&, began = std::vector(workload.in_flight_each, Clock::now()),
+                                               turn = std::size_t{0}](Pipe& own, const Blob& reply) mutable {
+          if (!tally.record(began[turn], reply.data() == request.data())) return context.stop();
+          if (++turn == began.size()) turn = 0;
+          own.send(request);
+        });
+    for (std::size_t call = 0; call < workload.in_flight_each; ++call) pipe.send(request);
+    pipe.flush();
+  }
+  run(context);
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  return bench::run_contestant(argc, argv, bench::serve, bench::drive);
+}

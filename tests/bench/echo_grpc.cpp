@@ -1,0 +1,138 @@
+// gRPC at its fastest on one core: completion queues, each polled by the only thread that uses it.
+#include <grpcpp/grpcpp.h>
+
+#include <list>
+#include <optional>
+
+#include "echo.grpc.pb.h"
+#include "harness.h"
+
+namespace bench {
+namespace {
+
+constexpr int kLargestMessage = 64 << 20;
+constexpr int kRequestsAwaited = 512;
+
+// One request slot, used again and again.
+class Slot {
+ public:
+  Slot(Echo::AsyncService& service, grpc::ServerCompletionQueue& queue) : service_(service), queue_(queue) {
+    await();
+  }
+
+  void proceed(bool ok) {
+    if (answered_ || !ok) return await();
+    answered_ = true;
+    Blob reply;
+    reply.set_data(request_.data());
+    writer_->Finish(reply, grpc::Status::OK, this);
+  }
+
+ private:
+  void await() {
+    answered_ = false;
+    writer_.reset();
+    context_.emplace();
+    writer_.emplace(&*context_);
+    service_.RequestSay(&*context_, &request_, &*writer_, &queue_, &queue_, this);
+  }
+
+  Echo::AsyncService& service_;
+  grpc::ServerCompletionQueue& queue_;
+  std::optional<grpc::ServerContext> context_;
+  std::optional<grpc::ServerAsyncResponseWriter<Blob>> writer_;
+  Blob request_;
+  bool answered_ = false;
+};
+
+int serve(std::uint16_t port) {
+  Echo::AsyncService service;
+  grpc::ServerBuilder builder;
+  builder.AddListeningPort("127.0.0.1:" + std::to_string(port), grpc::InsecureServerCredentials());
+  builder.SetMaxReceiveMessageSize(kLargestMessage);
+  builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
+  builder.RegisterService(&service);
+  const auto queue = builder.AddCompletionQueue();
+  const auto server = builder.BuildAndStart();
+  if (!server) return 1;
+  std::list<Slot> slots;
+  for (int index = 0; index < kRequestsAwaited; ++index) slots.emplace_back(service, *queue);
+  void* tag = nullptr;
+  for (bool ok = false; queue->Next(&tag, &ok);) static_cast<Slot*>(tag)->proceed(ok);
+  return 0;
+}
+
+std::unique_ptr<Echo::Stub> connect(std::uint16_t port) {
+  grpc::ChannelArguments arguments;
+  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // A connection of its own.
+  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
+  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
+  // The minimal stack, which would otherwise drop the deadline that every contestant must keep.
+  arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
+  arguments.SetInt(GRPC_ARG_ENABLE_DEADLINE_CHECKS, 1);
+  arguments.SetMaxReceiveMessageSize(kLargestMessage);
+  return Echo::NewStub(grpc::CreateCustomChannel("ipv4:127.0.0.1:" + std::to_string(port),
+                                                 grpc::InsecureChannelCredentials(), arguments));
+}
+
+void set_deadline(grpc::ClientContext& context) {
+  context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
+}
+
+struct AsyncCall {
+  void start(const Blob& request, grpc::CompletionQueue& queue) {
+    reader.reset();
+    set_deadline(context.emplace());
+    reader = stub->AsyncSay(&*context, request, &queue);
+    reader->Finish(&reply, &status, this);
+  }
+
+  Echo::Stub* stub = nullptr;
+  Clock::time_point began = Clock::now();
+  std::optional<grpc::ClientContext> context;
+  std::unique_ptr<grpc::ClientAsyncResponseReader<Blob>> reader;
+  Blob reply;
+  grpc::Status status;
+};
+
+void drive(const Workload& workload, Tally& tally) {
+  Blob request;
+  request.set_data(workload.payload);
+  std::vector<std::unique_ptr<Echo::Stub>> stubs(workload.connections);
+  for (auto& stub : stubs) stub = connect(workload.port);
+
+  if (workload.blocking) {
+    return run_blocking_callers(workload, tally, [&](std::size_t connection, Tally& own) {
+      Blob reply;
+      for (Clock::time_point began = Clock::now();;) {
+        grpc::ClientContext context;
+        set_deadline(context);
+        const bool ok = stubs[connection]->Say(&context, request, &reply).ok();
+        if (!own.record(began, ok && reply.data() == request.data())) return;
+      }
+    });
+  }
+  grpc::CompletionQueue queue;
+  std::vector<AsyncCall> calls(workload.connections * workload.in_flight_each);
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    calls[index].stub = stubs[index % stubs.size()].get();
+    calls[index].start(request, queue);
+  }
+  void* tag = nullptr;
+  bool ok = false;
+  for (std::size_t open = calls.size(); open > 0 && queue.Next(&tag, &ok);) {
+    AsyncCall& call = *static_cast<AsyncCall*>(tag);
+    if (tally.record(call.began, call.status.ok() && call.reply.data() == request.data())) {
+      call.start(request, queue);
+    } else {
+      --open;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace bench
+
+int main(int argc, char** argv) {
+  return bench::run_contestant(argc, argv, bench::serve, bench::drive);
+}
