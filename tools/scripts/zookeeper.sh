@@ -22,7 +22,7 @@ maxClientCnxns=0
 forceSync=no
 preAllocSize=1024
 admin.enableServer=false
-4lw.commands.whitelist=srvr
+4lw.commands.whitelist=srvr,dump
 CONFIG
 
 exec java -Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \

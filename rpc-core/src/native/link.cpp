@@ -22,12 +22,16 @@ Link::Link(EventLoop& loop, std::unique_ptr<ByteStream> stream, Side side, const
       settings_(settings),
       stream_(std::move(stream)),
       side_(side),
+      // A caller's own requests never stop it reading, or both ends could wait for the other to read.
+      most_unsent_(
+          settings.max_unsent_bytes +
+          (side == Side::dialer ? settings.max_message_size + wire::kLargestEnvelope + kBytesPerBatch : 0)),
       keepalive_(settings.ping_after, settings.ping_timeout) {}
 
 void Link::open(TimePoint handshake_deadline) {
   timer_.start(loop_.timers(), handshake_deadline);
   if (side_ == Side::dialer) send_hello();
-  stream_->wait_readable(shared_from_this());
+  await_input();
 }
 
 void Link::send_hello() {
@@ -37,11 +41,14 @@ void Link::send_hello() {
 }
 
 void Link::on_readable() {
-  if (state_ == State::closed) return;
-  read();
-  if (state_ == State::closed) return;
-  reading_paused_ = output_.size() > settings_.max_unsent_bytes;
-  if (!reading_paused_) stream_->wait_readable(shared_from_this());
+  awaiting_input_ = false;
+  if (state_ != State::closed && !overfull()) read();
+  await_input();
+}
+
+void Link::await_input() {
+  if (state_ == State::closed || overfull() || std::exchange(awaiting_input_, true)) return;
+  stream_->wait_readable(shared_from_this());
 }
 
 bool Link::read() {
@@ -56,19 +63,23 @@ bool Link::read() {
   decoder_.commit(input.bytes);
   arrival_ = loop_.now();
   keepalive_.heard(arrival_);
+  deliver();
+  loop_.worked(arrival_);
+  return true;
+}
 
-  reading_ = true;
-  while (state_ != State::closed) {
+// It stops between frames when the output is overfull, since one read may ask for any amount of replies.
+void Link::deliver() {
+  delivering_ = true;
+  while (state_ != State::closed && !overfull()) {
     const auto frame = decoder_.next();
     if (!frame) break;
     handle(*frame);
   }
-  reading_ = false;
+  delivering_ = false;
   if (!decoder_.violation().empty()) reject(decoder_.violation());
   flush();
   decoder_.release();
-  loop_.worked(arrival_);
-  return true;
 }
 
 void Link::handle(const wire::Frame& frame) {
@@ -102,7 +113,7 @@ void Link::send(const wire::Frame& frame) {
 
 void Link::frame_queued() {
   if (++unflushed_frames_ >= kFramesPerBatch || output_.size() >= kBytesPerBatch) return flush();
-  if (!reading_) settle_later();
+  if (!delivering_) settle_later();
 }
 
 void Link::flush() {
@@ -124,11 +135,9 @@ void Link::on_writable() {
   keepalive_.heard(loop_.now());  // Only the peer's acknowledgements make room.
   settle();
   if (state_ == State::closed) return;
-  if (reading_paused_ && output_.size() <= settings_.max_unsent_bytes) {
-    reading_paused_ = false;
-    stream_->wait_readable(shared_from_this());
-  }
-  if (!congested()) on_room();
+  deliver();
+  await_input();
+  if (state_ != State::closed && !congested()) on_room();
 }
 
 void Link::settle_later() {
@@ -154,7 +163,7 @@ void Link::settle() {
 void Link::on_timer() {
   const auto alive = shared_from_this();
   // If it is this process that was paused, the peer's answer is waiting unread.
-  if (!reading_paused_) read();
+  if (!overfull()) read();
   if (state_ == State::closed) return;
   if (state_ == State::handshaking) return end(transport_error("the handshake timed out"));
 

@@ -57,7 +57,11 @@ class Link : public ByteStream::Waiter, public std::enable_shared_from_this<Link
 
   void on_readable() override;
   void on_writable() override;
+  void await_input();
   bool read();
+  void deliver();
+  // Then no frame is taken until `on_writable`.
+  bool overfull() const { return blocked_ && output_.size() > most_unsent_; }
   void handle(const wire::Frame& frame);
   void handle_hello(const wire::Frame& frame);
   void send_hello();
@@ -76,10 +80,11 @@ class Link : public ByteStream::Waiter, public std::enable_shared_from_this<Link
 
   wire::FrameDecoder decoder_;
   TimePoint arrival_;
-  bool reading_ = false;         // Frames are being delivered, and a flush will follow them.
-  bool reading_paused_ = false;  // Too much is unsent.
+  bool awaiting_input_ = false;
+  bool delivering_ = false;  // A flush will follow the frames being delivered.
 
   WriteQueue output_;
+  std::size_t most_unsent_;
   unsigned unflushed_frames_ = 0;
   bool settle_posted_ = false;
   bool blocked_ = false;         // Waiting for the stream to take more.

@@ -1,0 +1,79 @@
+find_package(GTest CONFIG REQUIRED)
+find_package(Python3 REQUIRED COMPONENTS Interpreter)
+include(GoogleTest)
+
+roost_add_proto(lab_api support/lab.proto IMPORT_DIRS support)
+
+add_library(roost_test_support STATIC
+  support/captured_log.cpp
+  support/fake_dns.cpp
+  support/lab.cpp
+  support/process.cpp
+  support/relay.cpp
+  support/sockets.cpp
+  support/zookeeper.cpp)
+target_include_directories(roost_test_support PUBLIC .)
+target_compile_definitions(roost_test_support PUBLIC ROOST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(roost_test_support
+  PUBLIC lab_api roost_registry_internals GTest::gmock
+  PRIVATE ZooKeeper::client ${CMAKE_DL_LIBS})
+roost_own_code(roost_test_support)
+
+add_executable(lab-server support/lab_server.cpp)
+target_link_libraries(lab-server PRIVATE roost_test_support)
+roost_own_code(lab-server)
+
+# roost_add_tests(<label> <sources>...) makes the program <label>-tests.
+function(roost_add_tests label)
+  add_executable(${label}-tests ${ARGN})
+  target_link_libraries(${label}-tests PRIVATE roost_test_support GTest::gmock_main)
+  roost_own_code(${label}-tests ASIO)
+  target_precompile_headers(${label}-tests PRIVATE <gmock/gmock.h>)
+  gtest_discover_tests(${label}-tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 180)
+endfunction()
+
+# Without sockets.
+roost_add_tests(unit
+  unit/advertise_test.cpp
+  unit/base_test.cpp
+  unit/io_test.cpp
+  unit/judge_test.cpp
+  unit/policy_test.cpp
+  unit/records_test.cpp
+  unit/settings_test.cpp
+  unit/wire_test.cpp)
+target_link_libraries(unit-tests PRIVATE roost_monitor)
+
+# Servers and clients in one process, over loopback.
+roost_add_tests(calls
+  calls/bad_peer_test.cpp
+  calls/call_styles_test.cpp
+  calls/connection_test.cpp
+  calls/deadline_test.cpp
+  calls/failover_test.cpp
+  calls/handler_test.cpp
+  calls/lifecycle_test.cpp)
+
+# With a real ZooKeeper and real processes.
+roost_add_tests(integration
+  integration/discovery_test.cpp
+  integration/monitor_test.cpp
+  integration/programs_test.cpp
+  integration/registration_test.cpp)
+target_link_libraries(integration-tests PRIVATE greeter_api)
+add_dependencies(integration-tests call-styles echo-roost greeter-client greeter-server lab-server roost-monitor)
+
+roost_add_proto(awkward_api
+  codegen/protos/awkward.proto
+  codegen/protos/deep/er/types.proto
+  codegen/protos/no_package.proto
+  IMPORT_DIRS codegen/protos)
+roost_add_tests(codegen codegen/generator_test.cpp codegen/temporaries_test.cpp)
+target_link_libraries(codegen-tests PRIVATE awkward_api)
+target_compile_definitions(codegen-tests PRIVATE ROOST_PROTOC="${Protobuf_PROTOC_EXECUTABLE}")
+
+foreach(check demo docs layers)
+  add_test(NAME Project.${check} COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/project/${check}_test.py")
+  set_tests_properties(Project.${check} PROPERTIES
+    ENVIRONMENT "PROGRAMS=$<TARGET_FILE_DIR:greeter-server>" LABELS project TIMEOUT 180)
+endforeach()

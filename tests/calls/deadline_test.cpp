@@ -1,0 +1,78 @@
+#include "support/eventually.h"
+#include "support/lab.h"
+#include "support/matchers.h"
+#include "support/sockets.h"
+
+namespace roost::test {
+namespace {
+
+class Deadlines : public ::testing::Test {
+ protected:
+  // Connected already, so that a short timeout is not spent on that.
+  void SetUp() override { ASSERT_THAT(lab.Echo(note("")), Succeeds()); }
+
+  LabServer server;
+  Node caller;
+  lab::LabClient::Blocking lab = caller.lab(server.address()).blocking();
+};
+
+TEST_F(Deadlines, EveryCallHasOne) {
+  Node defaults{Settings()};
+  const auto reply = defaults.lab(server.address()).blocking().Echo(note(""));
+  EXPECT_GT(reply->remaining_ms(), 0);
+  EXPECT_LE(reply->remaining_ms(), 3000);
+}
+
+TEST_F(Deadlines, TimingOutAfterSendingMayHaveRunAndCancelsTheHandler) {
+  const TimePoint start = Clock::now();
+  const auto reply = lab.Sleep(500ms, note("", 3'600'000));
+  EXPECT_GE(Clock::now() - start, 500ms);
+  EXPECT_THAT(reply, CallFails(Code::deadline_exceeded, Execution::may_have_run, ""));
+  EXPECT_TRUE(eventually([&] { return server.bench.cancelled == 1; }));
+}
+
+TEST_F(Deadlines, TimingOutWhileConnectingDidNotRun) {
+  const Socket silent = Socket::listen();
+  EXPECT_THAT(caller.lab(silent.address()).blocking().Echo(50ms, note("")),
+              CallFails(Code::deadline_exceeded, Execution::did_not_run,
+                        "before it could be sent to " + silent.address()));
+}
+
+TEST_F(Deadlines, ARefusedConnectionIsNotATimeout) {
+  const Socket dead = Socket::reserve();
+  const auto reply = caller.lab(dead.address()).blocking().Echo(note(""));
+  EXPECT_THAT(reply, CallFails(Code::unavailable, Execution::did_not_run, "Connection refused"));
+  EXPECT_EQ(reply.error().cause(), Cause::transport);
+}
+
+TEST_F(Deadlines, ZeroSendsNothingAndHugeDoesNotOverflow) {
+  EXPECT_THAT(lab.Echo(0s, note("")), CallFails(Code::deadline_exceeded, Execution::did_not_run, ""));
+  EXPECT_THAT(lab.Echo(-1s, note("")), CallFails(Code::deadline_exceeded, Execution::did_not_run, ""));
+  EXPECT_GT(lab.Echo(std::chrono::hours::max(), note(""))->remaining_ms(), 24h / 1ms * 365);
+  EXPECT_EQ(server.bench.entered, 2);
+}
+
+TEST_F(Deadlines, ANestedCallInheritsWhatIsLeft) {
+  const auto nested = lab.Forward(20s, note(server.address()));
+  EXPECT_GT(nested->remaining_ms(), 0);
+  EXPECT_LE(nested->remaining_ms(), 20'000);
+}
+
+TEST_F(Deadlines, ACallThatExpiresBehindAPeerThatDoesNotReadIsNeverSent) {
+  const Socket listener = Socket::listen();
+  const auto client = caller.lab(listener.address());
+  const Pending large;
+  client.Echo(note(std::string(15 << 20, 'x')), large.callback());
+  FramePeer peer = FramePeer::accept(listener);
+  ASSERT_TRUE(peer.socket.readable(kPatience));
+  EXPECT_THAT(client.blocking().Echo(50ms, note("expired")),
+              CallFails(Code::deadline_exceeded, Execution::did_not_run, "before it could be sent"));
+
+  const Pending later;
+  client.Echo(note("later"), later.callback());
+  peer.expect(wire::FrameType::request);
+  EXPECT_THAT(std::string(peer.expect(wire::FrameType::request).body), HasSubstr("later"));
+}
+
+}  // namespace
+}  // namespace roost::test

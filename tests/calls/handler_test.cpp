@@ -1,0 +1,133 @@
+#include "support/eventually.h"
+#include "support/lab.h"
+#include "support/matchers.h"
+#include "support/sockets.h"
+
+namespace roost::test {
+namespace {
+
+class Handlers : public ::testing::Test {
+ protected:
+  static Settings small_pool() {
+    Settings settings = patient_settings();
+    settings.server.workers = 2;
+    settings.server.worker_queue = 1;
+    return settings;
+  }
+
+  LabServer server{small_pool()};
+  Node caller;
+  lab::LabClient lab = caller.lab(server.address());
+};
+
+TEST_F(Handlers, RunWhereTheirSignatureSays) {
+  server.bench.released = true;
+  EXPECT_THAT(lab.blocking().Echo(note(""))->thread(), HasSubstr("roost-loop"));
+  EXPECT_EQ(lab.blocking().Block(note(""))->thread(), "roost-worker");
+}
+
+TEST_F(Handlers, SeeNothingOfAnEarlierRequest) {
+  EXPECT_EQ(lab.blocking().Echo(note("secret"))->text(), "secret");
+  EXPECT_EQ(lab.blocking().Echo(lab::Note())->text(), "");
+}
+
+TEST_F(Handlers, AnErrorArrivesWithItsCodeAndAlwaysCountsAsRun) {
+  const auto reply = lab.blocking().Fail(note("no \xff\nway", static_cast<int>(Code::unavailable)));
+  EXPECT_THAT(reply, CallFails(Code::unavailable, Execution::ran, "no \xff\nway"));
+  EXPECT_EQ(reply.error().cause(), Cause::other);
+  EXPECT_EQ(reply.error().method(), "lab.Lab/Fail");
+  EXPECT_EQ(lab.blocking().Fail(note(std::string(100'000, 'x'), 5)).error().message().size(), 4096U);
+}
+
+TEST_F(Handlers, PassingOnANestedErrorCountsAsRun) {
+  const Socket dead = Socket::reserve();
+  EXPECT_THAT(lab.blocking().Forward(note(dead.address())),
+              CallFails(Code::unavailable, Execution::ran, "lab.Lab/Sleep: cannot connect"));
+}
+
+TEST_F(Handlers, AnExceptionFailsOnlyItsCallAndItsTextStaysInTheLog) {
+  for (const auto& reply :
+       {lab.blocking().Throw(note("secret one")), lab.blocking().ThrowOnWorker(note("secret two"))}) {
+    EXPECT_THAT(reply, CallFails(Code::internal, Execution::ran, "threw"));
+    EXPECT_THAT(reply.error().to_string(), Not(HasSubstr("secret")));
+  }
+  EXPECT_THAT(server.log.lines_with("secret"),
+              ElementsAre("the handler of lab.Lab/Throw threw: secret one",
+                          "the handler of lab.Lab/ThrowOnWorker threw: secret two"));
+  EXPECT_THAT(lab.blocking().Echo(note("")), Succeeds());
+}
+
+TEST_F(Handlers, AMethodThatIsNotOverriddenDidNotRun) {
+  EXPECT_THAT(
+      lab.blocking().NotImplemented(note("")),
+      CallFails(Code::unimplemented, Execution::did_not_run, "does not implement lab.Lab/NotImplemented"));
+}
+
+TEST_F(Handlers, AFullPoolRefusesAtOnceWhileTheLoopsGoOn) {
+  const std::array<Pending, 3> admitted;
+  for (const Pending& call : admitted) lab.Block(note("in"), call.callback());
+  const auto refused = lab.blocking().Block(note("out"));
+  EXPECT_THAT(refused, CallFails(Code::resource_exhausted, Execution::did_not_run, "overloaded"));
+  EXPECT_EQ(refused.error().cause(), Cause::overloaded);
+  EXPECT_THAT(lab.blocking().Echo(note("")), Succeeds());
+  server.bench.released = true;
+  for (const Pending& call : admitted) EXPECT_THAT(call.get(), Succeeds());
+  EXPECT_EQ(server.bench.entered, 4);
+}
+
+TEST_F(Handlers, WorkThatExpiresInTheQueueIsNotRun) {
+  const std::array<Pending, 2> running;
+  for (const Pending& call : running) lab.Block(note(""), call.callback());
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
+  FramePeer raw = FramePeer::dial(server.server.address());
+  raw.socket.send(request_bytes(1, "lab.Lab/Block", "", 50ms));
+  EXPECT_EQ(wire::read_response(raw.expect(wire::FrameType::response))->code, Code::deadline_exceeded);
+  raw.socket.close();
+  server.bench.released = true;
+  EXPECT_THAT(server.server.stop(), Succeeds());
+  EXPECT_EQ(server.bench.entered, 2);
+}
+
+TEST_F(Handlers, AreCancelledWhenTheirCallerGoesAway) {
+  std::optional<Node> leaving(std::in_place);
+  const std::array<Pending, 2> calls;
+  leaving->lab(server.address()).Block(note(""), calls[0].callback());
+  leaving->lab(server.address()).Sleep(note("", 3'600'000), calls[1].callback());
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
+  leaving.reset();
+  EXPECT_TRUE(eventually([&] { return server.bench.cancelled == 2; }));
+}
+
+TEST_F(Handlers, MessagesOfEverySizeUpToTheLimitComeBackIntact) {
+  for (const int size : {0, 1, 16'383, 16'384, 65'500, 65'536, 1 << 20, (16 << 20) - 100}) {
+    std::string text(static_cast<std::size_t>(size), '\0');
+    std::generate(text.begin(), text.end(), [next = 0]() mutable { return static_cast<char>(next++ % 251); });
+    EXPECT_TRUE(lab.blocking().Echo(note(text))->text() == text) << size;
+  }
+}
+
+TEST(MessageLimit, FailsOnlyItsOwnCallWhicheverSideHasIt) {
+  Settings strict = patient_settings();
+  strict.connection.max_message_size = 2000;
+  LabServer strict_server(strict);
+  LabServer lenient_server;
+  const auto to_strict = lenient_server.lab(strict_server.address()).blocking();
+  const auto to_lenient = strict_server.lab(lenient_server.address()).blocking();
+  const auto over = [](Execution execution, const std::string& whose) {
+    return CallFails(Code::resource_exhausted, execution,
+                     "a message of 2001 bytes is over " + whose + " limit of 2000 bytes");
+  };
+
+  const std::string text(1998, 'x');  // And three bytes of Protobuf's.
+  EXPECT_THAT(to_strict.Inflate(note(text)), over(Execution::did_not_run, "the server's"));
+  EXPECT_THAT(to_lenient.Inflate(note(text)), over(Execution::did_not_run, "the sender's"));
+  EXPECT_THAT(to_strict.Inflate(note("", 1998)), over(Execution::ran, "the sender's"));
+  EXPECT_THAT(to_lenient.Inflate(note("", 1998)), over(Execution::ran, "the caller's"));
+  for (const auto& client : {to_strict, to_lenient}) {
+    EXPECT_THAT(client.Inflate(note(text.substr(1))), Succeeds());
+    EXPECT_THAT(client.Inflate(note("", 1997)), Succeeds());
+  }
+}
+
+}  // namespace
+}  // namespace roost::test

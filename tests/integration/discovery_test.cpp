@@ -1,0 +1,220 @@
+#include <csignal>
+
+#include "integration/zookeeper_test.h"
+#include "io/countdown.h"
+#include "support/fake_dns.h"
+#include "support/relay.h"
+
+namespace roost::test {
+namespace {
+
+using ::testing::Pair;
+using DiscoveryTest = ZooKeeperTest;
+
+TEST_F(DiscoveryTest, AClientFindsEveryProviderByNameAndSpreadsItsCalls) {
+  const std::array servers{LabServer(settings()), LabServer(settings()), LabServer(settings())};
+  Node caller(settings());
+  EXPECT_THAT(spread(caller.lab(), 30),
+              UnorderedElementsAre(Pair(servers[0].address(), 10), Pair(servers[1].address(), 10),
+                                   Pair(servers[2].address(), 10)));
+  const auto listing = caller.runtime.lookup("lab.Lab");
+  EXPECT_THAT(listing->providers,
+              ::testing::Each(::testing::Field(&Provider::implementation, "roost::test::LabBench")));
+  EXPECT_EQ(listing->providers.size(), 3U);
+}
+
+TEST_F(DiscoveryTest, CallsFailOverFromAKilledProviderThatIsStillListed) {
+  const LabServer survivor(settings());
+  Process victim(command("lab-server"));
+  const std::string address = victim.await("registered /register/lab.Lab/");
+  victim.signal(SIGKILL);
+  victim.wait();
+  Node caller(settings());
+  EXPECT_THAT(spread(caller.lab(), 20), ElementsAre(Pair(survivor.address(), 20)));
+  EXPECT_THAT(known_to(caller), UnorderedElementsAre(survivor.address(), address));
+}
+
+TEST_F(DiscoveryTest, NoProvidersAndRegistryUnreachableAreDifferentErrors) {
+  Node connected(settings());
+  const auto none = connected.lab().blocking().Echo(note(""));
+  EXPECT_THAT(none, CallFails(Code::unavailable, Execution::did_not_run,
+                              "no providers of lab.Lab in " + zookeeper.url()));
+  EXPECT_EQ(none.error().cause(), Cause::no_providers);
+
+  stop_zookeeper();
+  Settings impatient = settings(zookeeper.endpoint().to_string(), 6s);
+  impatient.zookeeper.wait = 100ms;
+  Node cut_off(impatient);
+  const auto unreachable = cut_off.lab().blocking().Echo(note(""));
+  EXPECT_THAT(unreachable, CallFails(Code::unavailable, Execution::did_not_run,
+                                     "registry unreachable: " + zookeeper.url()));
+  EXPECT_EQ(unreachable.error().cause(), Cause::registry_unreachable);
+  EXPECT_EQ(cut_off.runtime.lookup("other.Name").error().cause(), Cause::registry_unreachable);
+
+  const auto hurried = Node(settings()).lab().blocking().Echo(20ms, note(""));
+  EXPECT_THAT(hurried, CallFails(Code::deadline_exceeded, Execution::did_not_run,
+                                 "waiting for the list of providers"));
+  EXPECT_EQ(hurried.error().cause(), Cause::registry_unreachable);
+
+  restart_zookeeper();
+  const LabServer server(settings());
+  EXPECT_TRUE(eventually([&] { return cut_off.lab().blocking().Echo(note("")).ok(); }));
+}
+
+TEST_F(DiscoveryTest, AWatchWorksBeforeItsDirectoryExistsAndAfterItIsRecreated) {
+  Node caller(settings());
+  for (const std::string address : {"127.0.0.1:1", "127.0.0.1:2", "127.0.0.1:3"}) {
+    ASSERT_TRUE(comes_to_know(caller, {}));
+    tree->put(lab_node(address));
+    ASSERT_TRUE(comes_to_know(caller, {address}));
+    tree->remove("/register");
+  }
+}
+
+TEST_F(DiscoveryTest, UnreadableEntriesAreSkippedAndCountedUntilTheyAreMended) {
+  const LabServer server(patient_settings());
+  tree->put(lab_node(server.address()), "com.example.LabImpl");
+  tree->put(lab_node("127.0.0.1:1"), "{\"garbled");
+  tree->put(lab_node("127.0.0.1:2"), std::string(900'000, 'x'));
+  tree->put(lab_node("127.0.0.1:3"), R"({"version": 2})");
+  tree->put(lab_node("not-an-address"));
+  tree->put(lab_node("127.0.0.1:4"), R"({"version": 1, "protocols": ["grpc"], "new": true})");
+  Node caller(settings());
+  EXPECT_THAT(known_to(caller), UnorderedElementsAre(server.address(), "127.0.0.1:4"));
+  EXPECT_EQ(caller.runtime.lookup("lab.Lab")->unreadable, 4U);
+  EXPECT_THAT(spread(caller.lab(), 4), ElementsAre(Pair(server.address(), 4)));
+
+  tree->put(lab_node("127.0.0.1:1"), "");
+  tree->remove(lab_node(server.address()));
+  ASSERT_TRUE(comes_to_know(caller, {"127.0.0.1:1", "127.0.0.1:4"}));
+  tree->remove(lab_node("127.0.0.1:1"));
+  ASSERT_TRUE(comes_to_know(caller, {"127.0.0.1:4"}));
+  EXPECT_THAT(caller.lab().blocking().Echo(note("")),
+              Fails(Code::unavailable, "1 listed without the roost protocol; 3 unreadable"));
+  EXPECT_EQ(caller.log.lines_with("skipping").size(), 4U);
+}
+
+TEST_F(DiscoveryTest, CallsGoOnThroughAnExpiredSessionAndTheNewOneReadsEverythingAgain) {
+  const LabServer stays(settings());
+  tree->put(lab_node("127.0.0.1:1"), "Goes");
+  tree->put(lab_node("127.0.0.1:2"), "Before");
+  Relay relay(zookeeper.endpoint());
+  LabServer caller(settings(relay.address(), 2s));  // Its own node shows when its session has expired.
+  ASSERT_EQ(known_to(caller).size(), 4U);
+  const auto implementation = [&] {
+    return caller.runtime.lookup("lab.Lab")->providers.at(0).implementation;
+  };
+
+  relay.black_hole();
+  tree->remove(lab_node("127.0.0.1:1"));
+  tree->put(lab_node("127.0.0.1:2"), "Meanwhile");
+  ASSERT_TRUE(eventually([&] {
+    EXPECT_THAT(caller.lab().blocking().Echo(note("")), Succeeds());
+    return !tree->has(lab_node(caller.address()));
+  }));
+  EXPECT_EQ(known_to(caller).size(), 4U);
+
+  relay.heal();
+  ASSERT_TRUE(comes_to_know(caller, {"127.0.0.1:2", stays.address(), caller.address()}));
+  EXPECT_EQ(implementation(), "Meanwhile");
+  tree->put(lab_node("127.0.0.1:2"), "After");
+  EXPECT_TRUE(eventually([&] { return implementation() == "After"; }));
+}
+
+TEST_F(DiscoveryTest, ABlockedListenerAndAHundredWatchesDoNotHoldUpRegisteringAgain) {
+  const auto name = [](int index) { return fmt::format("many.Service{}", index); };
+  Relay relay(zookeeper.endpoint());
+  std::optional<LabServer> server(settings(relay.address(), 2s));
+  const std::string path = lab_node(server->address());
+  const Countdown release;
+  std::atomic<int> blocked = 0;
+  std::atomic<int> informed = 0;
+  std::vector<Subscription> subscriptions(100);
+  for (int index = 0; index < 100; ++index) {
+    ASSERT_THAT(server->runtime.lookup(name(index)), Succeeds());
+    subscriptions.at(static_cast<std::size_t>(index)) =
+        server->runtime.watch(name(index), [&](const Result<Listing>& listing) {
+          EXPECT_EQ(this_thread_name(), "roost-worker");
+          ++blocked;
+          release.wait();
+          informed += static_cast<int>(listing->providers.size());
+        });
+  }
+  EXPECT_TRUE(eventually([&] { return blocked == 1; }));
+
+  for (int index = 0; index < 100; ++index) {
+    if (index == 50) relay.black_hole();
+    tree->put(fmt::format("/register/{}/127.0.0.1:1", name(index)));
+  }
+  EXPECT_TRUE(eventually([&] { return !tree->has(path); }));
+  relay.heal();
+  EXPECT_TRUE(eventually([&] { return tree->has(path); }));
+  EXPECT_EQ(blocked, 1);
+  release.arrive();
+  EXPECT_TRUE(eventually([&] { return informed == 100; }));
+  server.reset();  // Before its subscriptions.
+}
+
+TEST_F(DiscoveryTest, ARuntimeCanCloseDuringAListenerAndAListenerCanEndItself) {
+  std::optional<Node> node(settings());
+  const Countdown entered;
+  const Countdown subscribed;
+  std::atomic<bool> closing = false;
+  std::atomic<int> finished = 0;
+  Subscription subscription;
+  subscription = node->runtime.watch("lab.Lab", [&](const Result<Listing>& /*listing*/) {
+    subscribed.wait();
+    entered.arrive();
+    EXPECT_TRUE(eventually([&] { return closing.load(); }));
+    subscription.reset();
+    ++finished;
+  });
+  subscribed.arrive();
+  ASSERT_TRUE(entered.wait_for(kPatience));
+  for (int port = 1; port <= 50; ++port) tree->put(lab_node(fmt::format("127.0.0.1:{}", port)));
+  closing = true;
+  node.reset();
+  EXPECT_EQ(finished, 1);
+}
+
+TEST_F(DiscoveryTest, PathsRegistrationsAndWatchesAreRebuiltAfterAWipe) {
+  // Having seen many transactions, the old sessions are refused by the empty server but never told of expiry.
+  for (int write = 0; write < 300; ++write) tree->put("/filler", std::to_string(write));
+  const Settings brief = settings(zookeeper.endpoint().to_string() + "/chroot", 3s);
+  const LabServer server(brief);
+  Node caller(brief);
+  ASSERT_THAT(known_to(caller), ElementsAre(server.address()));
+
+  stop_zookeeper();
+  zookeeper.wipe();
+  restart_zookeeper();
+  ASSERT_TRUE(eventually([&] { return tree->has("/chroot" + lab_node(server.address())); }));
+  EXPECT_TRUE(server.log.has("giving up the ZooKeeper session"));
+  tree->put("/chroot" + lab_node("127.0.0.1:1"));
+  EXPECT_TRUE(comes_to_know(caller, {server.address(), "127.0.0.1:1"}));
+}
+
+TEST_F(DiscoveryTest, OneUnresolvableNameInTheEnsembleIsSkipped) {
+  const LabServer server(settings("nowhere.test:2181," + zookeeper.endpoint().to_string(), 60s));
+  EXPECT_TRUE(tree->has(lab_node(server.address())));
+}
+
+TEST_F(DiscoveryTest, ANameIsResolvedAgainWhenItAppearsAndWhenItMoves) {
+  const std::uint16_t port = zookeeper.endpoint().port();
+  Settings by_name = settings(fmt::format("moving.test:{}", port), 3s);
+  by_name.zookeeper.wait = 100ms;
+  set_host("moving.test", {});
+  LabServer server(by_name);
+  EXPECT_THAT(server.lab().blocking().Echo(note("")), Fails(Code::unavailable, "none of its names resolves"));
+  set_host("moving.test", {"127.0.0.1"});
+  ASSERT_TRUE(eventually([&] { return tree->has(lab_node(server.address())); }));
+
+  const ZooKeeperServer elsewhere("127.0.0.2", port);
+  const Observer new_tree(elsewhere);
+  set_host("moving.test", {"127.0.0.2"});
+  stop_zookeeper();
+  EXPECT_TRUE(eventually([&] { return new_tree.has(lab_node(server.address())); }));
+}
+
+}  // namespace
+}  // namespace roost::test

@@ -1,0 +1,315 @@
+#include <csignal>
+
+#include "greeter.roost.h"
+#include "integration/zookeeper_test.h"
+#include "roost/v1/heartbeat.roost.h"
+#include "support/relay.h"
+
+namespace roost::test {
+namespace {
+
+constexpr const char* kEvictions = "/roost/evictions";
+
+// A server process, once it is registered and the monitor has heard it.
+struct Watched : Process {
+  Watched(std::vector<std::string> command, const Process& monitor, const std::string& interface)
+      : Process(std::move(command)),
+        address(await("registered /register/" + interface + "/")),
+        path("/register/" + interface + "/" + address) {
+    monitor.await("following " + address);
+  }
+
+  std::string address;
+  std::string path;
+};
+
+class MonitorTest : public ZooKeeperTest {
+ protected:
+  void start_monitor(const std::vector<std::string>& extra = {}) {
+    auto words = command("roost-monitor", {"--idle", "600ms", "--idle-events", "3", "--window", "5m",
+                                           "--readmit-after", "1s"});
+    words.insert(words.end(), extra.begin(), extra.end());
+    monitor.emplace(words);
+    monitor_address = monitor->await("registered /roost/monitors/");
+  }
+
+  Watched greeter(std::vector<std::string> flags = {}) const {
+    return {command("greeter-server", std::move(flags)), *monitor, "demo.Greeter"};
+  }
+  Watched lab(std::vector<std::string> flags = {}) const {
+    return {command("lab-server", std::move(flags)), *monitor, "lab.Lab"};
+  }
+
+  bool goes(const Watched& server) const {
+    return eventually([&] { return !tree->has(server.path); });
+  }
+  bool returns(const Watched& server) const {
+    return eventually([&] { return tree->has(server.path); });
+  }
+
+  // Freezes a server until its node has gone.
+  void freeze(const Watched& server) const {
+    server.signal(SIGSTOP);
+    ASSERT_TRUE(goes(server));
+  }
+
+  // Lets as much of the monitor's time pass as an eviction takes, by watching it happen to another server.
+  void outlast_an_eviction() const {
+    const Watched canary = greeter();
+    freeze(canary);
+  }
+
+  std::string the_record() const {
+    const auto records = tree->children(kEvictions);
+    return records.size() == 1 ? tree->node(kEvictions + ("/" + *records.begin()))->data
+                               : "not exactly one record";
+  }
+
+  std::optional<Process> monitor;
+  std::string monitor_address;
+};
+
+std::set<std::string> who_answers(const demo::GreeterClient& client) {
+  demo::HelloRequest request;
+  request.set_name("test");
+  std::set<std::string> addresses;
+  for (int call = 0; call < 12; ++call) addresses.insert(client.blocking().Hello(request)->served_by());
+  return addresses;
+}
+
+TEST_F(MonitorTest, AServerThatIsPausedAgainAndAgainIsEvictedWhileItsSessionLivesAndThenReturns) {
+  start_monitor({"--idle", "1s", "--readmit-after", "3s"});
+  const std::array servers{greeter(), greeter(), greeter()};
+  const Watched& flapping = servers[2];
+  const std::set<std::string> steady{servers[0].address, servers[1].address};
+  const std::set<std::string> all{servers[0].address, servers[1].address, flapping.address};
+  EXPECT_EQ(tree->children("/register/demo.Greeter"), all);
+  const std::int64_t session = owner_of(flapping.path);
+  Node caller(settings());
+  const auto client = caller.runtime.client<demo::GreeterClient>();
+  EXPECT_EQ(who_answers(client), all);
+
+  for (const char* event : {"1", "2"}) {
+    flapping.signal(SIGSTOP);
+    monitor->await(flapping.address + " sent no heartbeat for 1s: idle event " + event);
+    flapping.signal(SIGCONT);
+    EXPECT_EQ(who_answers(client), all);
+    EXPECT_TRUE(tree->has(flapping.path));
+  }
+  freeze(flapping);
+  EXPECT_TRUE(zookeeper.has_session(session));
+  EXPECT_EQ(tree->children("/register/demo.Greeter"), steady);
+  EXPECT_THAT(the_record(),
+              ::testing::AllOf(HasSubstr(flapping.address), HasSubstr("3 idle events within 5m"),
+                               HasSubstr(monitor_address)));
+  ASSERT_TRUE(eventually([&] { return caller.runtime.lookup("demo.Greeter")->providers.size() == 2; }));
+  EXPECT_EQ(who_answers(client), steady);
+
+  const TimePoint thawed = Clock::now();
+  flapping.signal(SIGCONT);
+  flapping.await("has been evicted: 3 idle events");
+  ASSERT_TRUE(returns(flapping));
+  EXPECT_GE(Clock::now() - thawed, 3s);
+  EXPECT_EQ(owner_of(flapping.path), session);
+  EXPECT_THAT(tree->children(kEvictions), IsEmpty());
+  EXPECT_TRUE(eventually([&] { return who_answers(client) == all; }));
+  EXPECT_EQ(monitor->count("evicted "), 1U);
+}
+
+TEST_F(MonitorTest, AWedgedWorkerPoolIsEvictedWhileItsSessionLivesAndReturnsWhenFreed) {
+  start_monitor();
+  const Watched server = lab({"--workers", "2"});
+  const std::int64_t session = owner_of(server.path);
+  Node caller(settings());
+  const auto client = caller.lab(server.address).blocking();
+  ASSERT_THAT(client.Echo(note("")), Succeeds());
+  for (int worker = 0; worker < 2; ++worker)
+    EXPECT_THAT(client.Block(500ms, note("")), Fails(Code::deadline_exceeded, ""));
+
+  ASSERT_TRUE(goes(server));
+  server.await("withholding heartbeats: all 2 workers are past their calls' deadlines");
+  EXPECT_TRUE(zookeeper.has_session(session));
+  EXPECT_THAT(client.Echo(note("its loops still turn")), Succeeds());
+  outlast_an_eviction();
+  EXPECT_FALSE(tree->has(server.path));
+
+  server.signal(SIGUSR1);
+  ASSERT_TRUE(returns(server));
+  EXPECT_EQ(owner_of(server.path), session);
+}
+
+TEST_F(MonitorTest, AWedgedLoopIsEvictedWhicheverLoopItIs) {
+  start_monitor();
+  const std::array servers{lab({"--threads", "2"}), lab({"--threads", "2"})};
+  const Socket takes_the_first_loop = Socket::connect(*Endpoint::parse(servers[1].address));
+  Node caller(settings());
+  const std::array<Pending, 2> calls;
+  caller.lab(servers[0].address).BlockLoop(note(""), calls[0].callback());
+  caller.lab(servers[1].address).BlockLoop(note(""), calls[1].callback());
+  for (const Watched& server : servers) ASSERT_TRUE(goes(server));
+  for (const Watched& server : servers) server.signal(SIGUSR1);
+  for (const Watched& server : servers) EXPECT_TRUE(returns(server));
+  EXPECT_EQ(calls[0].get()->thread(), "roost-loop-0");
+  EXPECT_EQ(calls[1].get()->thread(), "roost-loop-1");
+}
+
+TEST_F(MonitorTest, ABusyPoolOrOneOverdueHandlerIsNotStuck) {
+  start_monitor();
+  const Watched server = lab({"--workers", "2"});
+  Node caller(settings());
+  const Pending within_its_deadline;
+  caller.lab().Block(1h, note(""), within_its_deadline.callback());
+  EXPECT_THAT(caller.lab().blocking().Block(500ms, note("")), Fails(Code::deadline_exceeded, ""));
+  outlast_an_eviction();
+  EXPECT_EQ(server.count("withholding heartbeats: all"), 0U);
+  EXPECT_EQ(monitor->count("evicted " + server.address), 0U);
+}
+
+TEST_F(MonitorTest, ARepeatDoublesTheSpell) {
+  start_monitor();
+  const Watched server = greeter();
+  for (const char* spell : {R"("clean_spell":"1s")", R"("clean_spell":"2s")"}) {
+    freeze(server);
+    EXPECT_THAT(the_record(), HasSubstr(spell));
+    server.signal(SIGCONT);
+    ASSERT_TRUE(returns(server));
+  }
+}
+
+TEST_F(MonitorTest, AnEvictionIsRecordedAndHoldsEvenIfExpiryTookTheNodeFirst) {
+  start_monitor({"--idle", "1500ms", "--readmit-after", "2s"});
+  const Watched server = greeter({"--session-timeout", "1s"});
+  freeze(server);
+  EXPECT_THAT(tree->children(kEvictions), IsEmpty());
+  monitor->await("evicted " + server.address);
+  const TimePoint thawed = Clock::now();
+  server.signal(SIGCONT);
+  ASSERT_TRUE(returns(server));
+  EXPECT_GE(Clock::now() - thawed, 2s);
+}
+
+TEST_F(MonitorTest, ASuccessorOnTheSameAddressIsSparedAndTheDeadProcesssRecordGoes) {
+  start_monitor({"--window", "3s"});
+  const Socket port = Socket::reserve();
+  Watched crashed = greeter({"--listen", port.address()});
+  crashed.signal(SIGKILL);
+  crashed.wait();
+  const Watched successor = greeter({"--listen", port.address()});
+  monitor->await("evicted " + port.address());
+  monitor->await("its process has gone");
+  EXPECT_THAT(tree->children(kEvictions), IsEmpty());
+  EXPECT_TRUE(tree->has(successor.path));
+  EXPECT_EQ(successor.count("registered"), 1U);
+}
+
+TEST_F(MonitorTest, ALiveProcessKeepsItsRecordHoweverLongItIsWedged) {
+  start_monitor({"--window", "2s"});
+  const Watched wedged = lab({"--threads", "1"});
+  Node caller(settings());
+  const Pending call;
+  caller.lab().BlockLoop(note(""), call.callback());
+  ASSERT_TRUE(goes(wedged));
+  outlast_an_eviction();
+  monitor->await("its process has gone");
+  EXPECT_THAT(the_record(), HasSubstr(wedged.address));
+  EXPECT_FALSE(tree->has(wedged.path));
+}
+
+TEST_F(MonitorTest, AServerThatStopsOnPurposeIsNotEvicted) {
+  start_monitor();
+  Watched server = greeter();
+  server.signal(SIGTERM);
+  EXPECT_EQ(server.wait(), 0);
+  monitor->await(server.address + " has left");
+  outlast_an_eviction();
+  EXPECT_EQ(monitor->count("evicted " + server.address), 0U);
+}
+
+TEST_F(MonitorTest, ARecordIsIgnoredWhileNoMonitorRunsAndTheNextOneTakesItOver) {
+  start_monitor({"--readmit-after", "5m"});
+  const Watched server = greeter();
+  freeze(server);
+  server.signal(SIGCONT);
+  server.await("has been evicted");
+  monitor->signal(SIGTERM);
+  EXPECT_EQ(monitor->wait(), 0);
+  ASSERT_TRUE(returns(server));
+  EXPECT_THAT(the_record(), HasSubstr(server.address));
+
+  const std::string record = kEvictions + ("/" + *tree->children(kEvictions).begin());
+  std::string data = tree->node(record)->data;
+  tree->put(record, data.replace(data.find("300s"), 4, "2s"));
+  start_monitor();
+  monitor->await(server.address + " stays evicted");
+  ASSERT_TRUE(goes(server));
+  monitor->await("re-admitted " + server.address + " after 2s");
+  EXPECT_TRUE(returns(server));
+}
+
+TEST_F(MonitorTest, ServersFindAMonitorThatStartsAfterThem) {
+  const Process server(command("greeter-server"));
+  const std::string address = server.await("registered /register/demo.Greeter/");
+  start_monitor();
+  monitor->await("following " + address);
+  EXPECT_THAT(tree->children("/register"), ElementsAre("demo.Greeter"));
+  EXPECT_THAT(tree->children("/roost/monitors"), ElementsAre(monitor_address));
+}
+
+TEST_F(MonitorTest, ItDoesNotBlameServersForItsOwnLossOfTheSession) {
+  start_monitor({"--session-timeout", "3s"});
+  const Watched server = greeter();
+  monitor->signal(SIGSTOP);
+  ASSERT_TRUE(eventually([&] { return tree->children("/roost/monitors").empty(); }));
+  monitor->signal(SIGCONT);
+  monitor->await("registered /roost/monitors/", 2);
+  outlast_an_eviction();
+  EXPECT_EQ(monitor->count("evicted " + server.address), 0U);
+}
+
+TEST_F(MonitorTest, ItDoesNotBlameServersForTheSilenceWhileItIsCutOffFromZooKeeper) {
+  Relay relay(zookeeper.endpoint());
+  start_monitor({"--registry", "zk://" + relay.address(), "--session-timeout", "4s"});
+  const Watched server = greeter();
+  relay.black_hole();
+  monitor->await("giving up the ZooKeeper session");  // The server lost sight of it well before.
+  relay.heal();
+  monitor->await("registered /roost/monitors/", 2);
+  outlast_an_eviction();
+  EXPECT_EQ(monitor->count("evicted " + server.address), 0U);
+}
+
+TEST_F(MonitorTest, ItClosesTheConnectionOfAnEvictedServerAndPingsAreNoHeartbeats) {
+  start_monitor({"--ping-after", "50ms"});
+  v1::BeatRequest beat;
+  beat.set_instance("only-pings");
+  beat.set_address("127.0.0.1:1");
+  FramePeer peer = FramePeer::dial(*Endpoint::parse(monitor_address));
+  peer.socket.send(request_bytes(1, "roost.v1.Heartbeat/Beat", beat.SerializeAsString()));
+  auto frame = peer.next();
+  for (; frame && frame->type != wire::FrameType::close; frame = peer.next()) {
+    if (frame->type == wire::FrameType::ping)
+      peer.socket.send(frame_bytes({wire::FrameType::ping, wire::flag::kAnswer, 0, {}}));
+  }
+  ASSERT_TRUE(frame);
+  EXPECT_THAT(std::string(frame->body), HasSubstr("evicted: 3 idle events"));
+  EXPECT_THAT(tree->children(kEvictions), ElementsAre("only-pings"));
+}
+
+TEST_F(MonitorTest, ItAsksForAFifthOfItsIdlePeriodAndRefusesNamesThatAreUnsafeInAPath) {
+  start_monitor();
+  Node caller;
+  const auto beat = [&](const char* instance, const char* address, const char* interface) {
+    v1::BeatRequest request;
+    request.set_instance(instance);
+    request.set_address(address);
+    request.add_interfaces(interface);
+    return caller.runtime.client<v1::HeartbeatClient>(monitor_address).blocking().Beat(request);
+  };
+  EXPECT_EQ(beat("id", "127.0.0.1:1", "a.B")->period_us(), 120'000U);
+  EXPECT_THAT(beat("../monitors", "127.0.0.1:1", "a.B"), Fails(Code::invalid_argument, "instance id"));
+  EXPECT_THAT(beat("id", "x/y:1", "a.B"), Fails(Code::invalid_argument, "not an address"));
+  EXPECT_THAT(beat("id", "127.0.0.1:1", "a/b"), Fails(Code::invalid_argument, "not an interface name"));
+}
+
+}  // namespace
+}  // namespace roost::test

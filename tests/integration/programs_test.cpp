@@ -1,0 +1,92 @@
+#include <sys/resource.h>
+
+#include <csignal>
+
+#include "integration/zookeeper_test.h"
+
+namespace roost::test {
+namespace {
+
+using GreeterTest = ZooKeeperTest;
+
+TEST_F(GreeterTest, TheClientPrintsALineForEachReplyAndFailsIfACallDoes) {
+  Process none(command("greeter-client"));
+  EXPECT_EQ(none.wait(), 1);
+  EXPECT_THAT(none.output(), HasSubstr("no providers of demo.Greeter"));
+
+  Process server({program("greeter-server")}, {"ROOST_REGISTRY=" + zookeeper.url()});
+  const std::string address = server.await("registered /register/demo.Greeter/");
+  Process client(command("greeter-client", {"--count", "5"}));
+  EXPECT_EQ(client.wait(), 0);
+  EXPECT_EQ(client.count("Hello, world served_by " + address + "\n"), 5U);
+
+  Process nameless(command("greeter-client", {"--name", ""}));
+  EXPECT_EQ(nameless.wait(), 1);
+  EXPECT_THAT(nameless.output(),
+              HasSubstr("INVALID_ARGUMENT demo.Greeter/Hello: name is empty (handler ran)"));
+
+  server.signal(SIGINT);
+  EXPECT_EQ(server.wait(), 0);
+  EXPECT_THAT(tree->children("/register/demo.Greeter"), IsEmpty());
+}
+
+TEST(Programs, AMistakeInTheSettingsStopsThemAndIsNamed) {
+  const auto refusal = [](std::vector<std::string> command) {
+    command.front() = program(command.front());
+    Process process(command);
+    EXPECT_EQ(process.wait(), 2);
+    return process.output();
+  };
+  EXPECT_THAT(refusal({"greeter-server", "--listen", "7000"}),
+              HasSubstr("--listen (ROOST_LISTEN): '7000' is not an address"));
+  EXPECT_THAT(refusal({"greeter-server", "--lisen", "a:1"}), HasSubstr("--lisen"));
+  EXPECT_THAT(refusal({"roost-monitor"}), HasSubstr("needs --registry zk://"));
+  EXPECT_THAT(refusal({"roost-monitor", "--idle", "10"}), HasSubstr("'10' is not a duration"));
+  EXPECT_THAT(refusal({"roost-monitor", "--registry", "zk://127.0.0.1:1", "--window", "5s"}),
+              HasSubstr("do not fit"));
+}
+
+TEST(Programs, AServerOutOfDescriptorsKeepsItsConnectionsSaysSoOnceAndRecovers) {
+  const Socket port = Socket::reserve();
+  const Process server({program("lab-server"), "--listen", port.address(), "--connect-timeout", "60s"});
+  server.await("listening on");
+  Node caller;
+  ASSERT_THAT(caller.lab(port.address()).blocking().Echo(note("")), Succeeds());
+  const rlimit limit{64, 64};
+  ASSERT_EQ(prlimit(server.id(), RLIMIT_NOFILE, &limit, nullptr), 0);
+
+  std::vector<Socket> crowd(100);
+  for (Socket& socket : crowd) socket = Socket::connect(port.local());
+  server.await("cannot accept connections");
+  for (int call = 0; call < 100; ++call)
+    ASSERT_THAT(caller.lab(port.address()).blocking().Echo(note("")), Succeeds());
+  EXPECT_EQ(server.count("cannot accept connections"), 1U);
+  crowd.clear();
+  EXPECT_THAT(Node().lab(port.address()).blocking().Echo(note("")), Succeeds());
+}
+
+TEST(Programs, TheCallStylesExampleShowsEachStyle) {
+  Process example({program("call-styles")});
+  EXPECT_EQ(example.wait(), 0);
+  EXPECT_EQ(example.count(": 6 left\n"), 5U);
+  EXPECT_THAT(
+      example.output(),
+      HasSubstr("an error: NOT_FOUND shop.Orders/Place: shop.Stock/Count: no such item (handler ran)"));
+}
+
+TEST(Programs, EchoRoostReportsItsCallsAndItsErrors) {
+  const Socket port = Socket::reserve();
+  const std::string number = std::to_string(port.local().port());
+  Process unanswered({program("echo-roost"), "client", number, "32", "1", "1", "0.1", "async"});
+  EXPECT_EQ(unanswered.wait(), 1);
+  const Process server({program("echo-roost"), "server", number});
+  server.await("listening on");
+  for (const char* style : {"async", "sync"}) {
+    Process client({program("echo-roost"), "client", number, "100", "2", "3", "0.5", style});
+    EXPECT_EQ(client.wait(), 0);
+    EXPECT_THAT(client.output(), ::testing::MatchesRegex("[1-9][0-9]* [0-9.]+ [0-9.]+ 0\n"));
+  }
+}
+
+}  // namespace
+}  // namespace roost::test

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <atomic>
+#include <list>
+#include <mutex>
+#include <thread>
+
+#include "support/sockets.h"
+
+namespace roost::test {
+
+// Passes loopback connections on to a target, and breaks them in the ways that networks do.
+class Relay {
+ public:
+  explicit Relay(Endpoint target) : target_(std::move(target)), thread_([this] { run(); }) {}
+  Relay(const Relay&) = delete;
+  Relay& operator=(const Relay&) = delete;
+  ~Relay();
+
+  std::string address() const { return listener_.address(); }
+  std::size_t connections_made() const { return connections_made_; }
+
+  // Swallows all traffic, on old connections and new, without closing any.
+  void black_hole();
+  // Drops the connections that the black hole has damaged, and passes traffic again.
+  void heal();
+  // Delivers the next request that holds `text`, and drops its connection when the answer comes.
+  void lose_reply_to(std::string text);
+  std::size_t replies_lost() const { return replies_lost_; }
+
+ private:
+  struct Pair {
+    Socket near;
+    Socket far;
+    bool doomed = false;
+  };
+
+  void run();
+  void admit();
+  bool forward(Pair& pair, bool from_near);
+
+  Endpoint target_;
+  Socket listener_ = Socket::listen();
+  std::mutex mutex_;
+  std::list<Pair> pairs_;
+  bool swallowing_ = false;
+  bool dropping_all_ = false;
+  std::string trigger_;
+  std::atomic<std::size_t> connections_made_ = 0;
+  std::atomic<std::size_t> replies_lost_ = 0;
+  std::atomic<bool> stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace roost::test

@@ -1,0 +1,104 @@
+#include "support/zookeeper.h"
+
+#include <zookeeper/zookeeper.h>
+
+#include "support/eventually.h"
+
+namespace roost::test {
+namespace {
+
+// One of the server's four-letter commands.
+std::string ask(const Endpoint& server, std::string_view command, std::chrono::milliseconds patience) {
+  const Socket socket = Socket::connect(server);
+  std::string reply;
+  for (bool open = socket.send(command); open && socket.readable(patience);) {
+    const std::string part = socket.receive();
+    reply += part;
+    open = !part.empty();
+  }
+  return reply;
+}
+
+// The port opens before sessions are taken, and a connection made that early may never be answered or closed.
+bool takes_sessions(const Endpoint& server) {
+  return ask(server, "srvr", 500ms).find("Mode: ") != std::string::npos;
+}
+
+// True if the node was there.
+bool found(int code) {
+  if (code != ZOK && code != ZNONODE) throw std::runtime_error(zerror(code));
+  return code == ZOK;
+}
+
+}  // namespace
+
+void ZooKeeperServer::start() {
+  process_.emplace(std::vector<std::string>{ROOST_SOURCE_DIR "/tools/scripts/zookeeper.sh", files_.path(),
+                                            std::to_string(endpoint().port()), endpoint().host()});
+  if (!eventually([this] { return !process_->running() || takes_sessions(endpoint()); }) ||
+      !process_->running()) {
+    throw std::runtime_error("ZooKeeper did not start: " + process_->output());
+  }
+}
+
+bool ZooKeeperServer::has_session(std::int64_t id) const {
+  const std::string dump = ask(endpoint(), "dump", kPatience);
+  const std::size_t end = dump.find("ephemeral nodes dump");
+  if (end == std::string::npos) throw std::runtime_error("ZooKeeper gave no list of sessions: " + dump);
+  return dump.find(fmt::format("{:#x}", id)) < end;
+}
+
+Observer::Observer(const ZooKeeperServer& server)
+    : handle_(zookeeper_init2(server.endpoint().to_string().c_str(), nullptr, 60'000, nullptr, nullptr,
+                              ZOO_NO_LOG_CLIENTENV, [](const char* /*line*/) {})) {
+  if (handle_ == nullptr || !eventually([this] { return zoo_state(handle_) == ZOO_CONNECTED_STATE; })) {
+    throw std::runtime_error("the observer could not connect");
+  }
+}
+
+Observer::~Observer() {
+  zookeeper_close(handle_);
+}
+
+std::optional<Observer::Node> Observer::node(const std::string& path) const {
+  std::string data(std::size_t{16} << 10, '\0');
+  int size = static_cast<int>(data.size());
+  Stat stat{};
+  if (!found(zoo_get(handle_, path.c_str(), 0, data.data(), &size, &stat))) return std::nullopt;
+  return Node{data.substr(0, static_cast<std::size_t>(std::max(size, 0))), stat.ephemeralOwner};
+}
+
+std::set<std::string> Observer::children(const std::string& path) const {
+  String_vector names{};
+  if (!found(zoo_get_children(handle_, path.c_str(), 0, &names))) return {};
+  std::set<std::string> listed(names.data, names.data + names.count);
+  deallocate_String_vector(&names);
+  return listed;
+}
+
+void Observer::put(const std::string& path, const std::string& data) const {
+  const auto create = [this](const std::string& node, const std::string& contents) {
+    return zoo_create(handle_, node.c_str(), contents.data(), static_cast<int>(contents.size()),
+                      &ZOO_OPEN_ACL_UNSAFE, 0, nullptr, 0);
+  };
+  for (std::size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1))
+    create(path.substr(0, end), {});
+  const int code = create(path, data);
+  found(code == ZNODEEXISTS ? zoo_set(handle_, path.c_str(), data.data(), static_cast<int>(data.size()), -1)
+                            : code);
+}
+
+void Observer::remove(const std::string& path) const {
+  std::vector<std::string> paths{path};
+  for (std::size_t next = 0; next < paths.size(); ++next) {
+    for (const std::string& name : children(paths[next])) paths.push_back(paths[next] + "/" + name);
+  }
+  for (auto node = paths.rbegin(); node != paths.rend(); ++node)
+    found(zoo_delete(handle_, node->c_str(), -1));
+}
+
+void Observer::make_read_only(const std::string& path) const {
+  found(zoo_set_acl(handle_, path.c_str(), -1, &ZOO_READ_ACL_UNSAFE));
+}
+
+}  // namespace roost::test

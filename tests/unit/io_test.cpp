@@ -1,0 +1,183 @@
+#include <deque>
+#include <map>
+
+#include "io/countdown.h"
+#include "io/cpu.h"
+#include "io/loop_group.h"
+#include "io/task_group.h"
+#include "io/worker_pool.h"
+#include "support/captured_log.h"
+#include "support/eventually.h"
+#include "support/matchers.h"
+#include "support/scratch.h"
+
+namespace roost::test {
+namespace {
+
+constexpr TimePoint kStart{};
+
+TEST(TimerQueue, FiresWhatIsDueInOrderWhateverIsStartedOrCancelled) {
+  Random random(5);
+  TimePoint wake = TimePoint::max();
+  TimerQueue queue([&](TimePoint at) { wake = at; });
+  std::map<std::size_t, TimePoint> pending;
+  std::vector<TimePoint> fired;
+  std::deque<Timer> timers;
+  for (std::size_t index = 0; index < 50; ++index) {
+    timers.emplace_back([&, index] { fired.push_back(pending.extract(index).mapped()); });
+  }
+  TimePoint now = kStart;
+  for (int step = 0; step < 20'000; ++step) {
+    const std::size_t index = random() % timers.size();
+    if (random() % 4 == 0) {
+      timers[index].cancel();
+      pending.erase(index);
+    } else {
+      timers[index].start(queue, pending[index] = now + (random() % 2 == 0 ? 30 : 1 + random() % 60) * 1ms);
+    }
+    now += 1ms;
+    if (wake <= now) queue.expire(now);
+    for (const auto& [waiting, due] : pending) ASSERT_GT(due, now);
+    ASSERT_TRUE(fired.empty() || fired.back() <= now);
+  }
+  EXPECT_GT(fired.size(), 1000U);
+  EXPECT_TRUE(std::is_sorted(fired.begin(), fired.end()));
+}
+
+TEST(TimerQueue, SetsTheSystemTimerOnceForARunOfCallsThatFinishInTime) {
+  int wakes = 0;
+  TimerQueue queue([&](TimePoint /*at*/) { ++wakes; });
+  for (int call = 0; call < 1000; ++call) Timer([] {}).start(queue, kStart + 3s + call * 1ms);
+  EXPECT_EQ(wakes, 1);
+}
+
+TEST(TimerQueue, ACallbackMayDestroyItsOwnTimerOrThrow) {
+  TimePoint wake;
+  TimerQueue queue([&](TimePoint at) { wake = at; });
+  std::unique_ptr<Timer> doomed;
+  doomed = std::make_unique<Timer>([&] { doomed.reset(); });
+  Timer throwing([] { throw std::runtime_error("from a timer"); });
+  Timer later([] {});
+  doomed->start(queue, kStart + 1s);
+  throwing.start(queue, kStart + 2s);
+  later.start(queue, kStart + 3s);
+  EXPECT_THROW(queue.expire(kStart + 2s), std::runtime_error);
+  EXPECT_EQ(doomed, nullptr);
+  EXPECT_EQ(wake, kStart + 3s);
+}
+
+class EventLoopTest : public ::testing::Test {
+ protected:
+  CapturedLog log;
+  EventLoop loop{"test-loop", Log(log.logger())};
+};
+
+TEST_F(EventLoopTest, RunsEveryAcceptedTaskInOrderAndNoneAfterStopping) {
+  std::vector<int> ran;
+  for (int task = 0; task < 1000; ++task) ASSERT_TRUE(loop.post([&ran, task] { ran.push_back(task); }));
+  loop.stop();
+  EXPECT_FALSE(loop.post([&ran] { ran.clear(); }));
+  EXPECT_EQ(ran.size(), 1000U);
+  EXPECT_TRUE(std::is_sorted(ran.begin(), ran.end()));
+}
+
+TEST_F(EventLoopTest, RunsATimerOnItsThreadAndNotEarly) {
+  const Countdown fired;
+  const TimePoint due = loop.now() + 20ms;
+  Timer timer([&] {
+    EXPECT_EQ(EventLoop::current(), &loop);
+    EXPECT_GE(loop.now(), due);
+    fired.arrive();
+  });
+  loop.post([&] { timer.start(loop.timers(), due); });
+  EXPECT_TRUE(fired.wait_for(kPatience));
+  loop.stop();
+}
+
+TEST_F(EventLoopTest, LogsATaskThatThrowsAndGoesOn) {
+  loop.post([] { throw std::runtime_error("oops"); });
+  loop.run_and_wait([this] { EXPECT_TRUE(log.has("a task on the event loop threw: oops")); });
+}
+
+asio::awaitable<void> throw_later() {
+  co_await sleep_until(Clock::now());
+  throw std::runtime_error("from a coroutine");
+}
+
+TEST_F(EventLoopTest, ATaskGroupReportsFailuresAndCancelsAndAwaitsTheRest) {
+  TaskGroup tasks(loop);
+  const Countdown empty;
+  loop.post([&] {
+    tasks.spawn(throw_later());
+    tasks.spawn(sleep_until(loop.now() + 1h));
+    tasks.when_empty([empty] { empty.arrive(); });
+  });
+  ASSERT_TRUE(eventually([&] { return log.has("threw"); }));
+  EXPECT_FALSE(empty.wait_for(0s));
+  loop.post([&] { tasks.cancel(); });
+  EXPECT_TRUE(empty.wait_for(kPatience));
+  EXPECT_THAT(log.lines_with("threw"), ElementsAre("a task threw: from a coroutine"));
+  loop.stop();
+}
+
+TEST(LoopGroup, KeepsAThreadOnOneLoopAndALoopOnItself) {
+  const LoopGroup loops(3, Log(), {});
+  const LoopGroup others(3, Log(), {});
+  EXPECT_EQ(&loops.for_this_thread(), &loops.for_this_thread());
+  loops[2].run_and_wait([&] {
+    EXPECT_EQ(&loops.for_this_thread(), &loops[2]);
+    EXPECT_EQ(others.local(), nullptr);
+  });
+}
+
+TEST(WorkerPool, RefusesWhatItsThreadsAndQueueCannotHoldAndRunsTheRest) {
+  const Countdown release;
+  std::atomic<int> ran = 0;
+  {
+    WorkerPool pool(2, 3);
+    const auto work = [&] {
+      release.wait();
+      ++ran;
+    };
+    for (int job = 0; job < 5; ++job) EXPECT_TRUE(pool.submit(work));
+    EXPECT_FALSE(pool.submit(work));
+    release.arrive();
+  }
+  EXPECT_EQ(ran, 5);
+}
+
+TEST(WorkerPool, IsStuckOnlyWhenEveryWorkerIsPastItsDeadline) {
+  const Countdown release;
+  std::atomic<int> started = 0;
+  WorkerPool pool(2, 0);
+  const auto work = [&] {
+    ++started;
+    release.wait();
+  };
+  pool.submit(work, kStart + 1s);
+  EXPECT_TRUE(eventually([&] { return started == 1; }));
+  EXPECT_FALSE(pool.stuck(kStart + 1h));
+  pool.submit(work, kStart + 9s);
+  EXPECT_TRUE(eventually([&] { return started == 2; }));
+  EXPECT_FALSE(pool.stuck(kStart + 5s));
+  EXPECT_TRUE(pool.stuck(kStart + 10s));
+  release.arrive();
+  EXPECT_TRUE(eventually([&] { return !pool.stuck(kStart + 10s); }));
+}
+
+TEST(CpuQuota, IsReadFromEitherKindOfControlGroup) {
+  const Scratch files;
+  EXPECT_EQ(cpu_quota(files.path()), std::nullopt);
+  files.write("cpu/cpu.cfs_period_us", "100000\n");
+  files.write("cpu/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(cpu_quota(files.path()), std::nullopt);
+  files.write("cpu/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(cpu_quota(files.path()), 1U);
+  files.write("cpu.max", "max 100000\n");
+  EXPECT_EQ(cpu_quota(files.path()), std::nullopt);
+  files.write("cpu.max", "250000 100000\n");
+  EXPECT_EQ(cpu_quota(files.path()), 3U);
+}
+
+}  // namespace
+}  // namespace roost::test

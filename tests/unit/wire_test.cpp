@@ -1,0 +1,189 @@
+#include "base/random.h"
+#include "support/eventually.h"
+#include "support/matchers.h"
+#include "support/sockets.h"
+#include "wire/call_table.h"
+#include "wire/keepalive.h"
+
+namespace roost::test {
+namespace {
+
+using namespace std::string_literals;
+using wire::Frame;
+using wire::FrameDecoder;
+using wire::FrameType;
+
+constexpr std::size_t kLimit = std::size_t{1} << 20;
+
+// Feeds `bytes` in pieces of the sizes that `piece` gives, and writes each frame out again.
+std::vector<std::string> decode(FrameDecoder& decoder, std::string_view bytes, auto piece) {
+  std::vector<std::string> frames;
+  while (!bytes.empty() && decoder.violation().empty()) {
+    const std::span<char> room = decoder.prepare();
+    const std::size_t count = bytes.copy(room.data(), std::min<std::size_t>(room.size(), piece()));
+    bytes.remove_prefix(count);
+    decoder.commit(count);
+    while (const auto frame = decoder.next()) frames.push_back(frame_bytes(*frame));
+    decoder.release();
+  }
+  return frames;
+}
+
+std::string violation_in(std::string_view bytes, std::uint32_t features = 0) {
+  FrameDecoder decoder;
+  decoder.allow(features, kLimit);
+  decode(decoder, bytes, [] { return kLimit; });
+  return decoder.violation();
+}
+
+std::string with_length(std::string frame, const std::string& length) {
+  return frame.replace(4, 4, length);
+}
+
+TEST(Frames, HaveTheDocumentedBytes) {
+  EXPECT_EQ(hello_bytes(true), "\x1e\x01\x01\x01\x08\0\0\0\0\0\0\0\0\0\0\0"s + "\0\0\0\0\0\0\0\x04"s);
+  EXPECT_EQ(request_bytes(3, "a.B/C", "hi", 1ms),
+            "\x1e\x01\x02\0\x11\0\0\0\x03\0\0\0\0\0\0\0"s + "\xe8\x03\0\0\0\0\0\0\x05\0"s + "a.B/Chi");
+  EXPECT_EQ(reply_bytes(3, "hi"), "\x1e\x01\x03\0\x05\0\0\0\x03\0\0\0\0\0\0\0"s + "\0\x02\0hi"s);
+  EXPECT_EQ(failure_bytes(3, Error(Code::unavailable, "no", Execution::did_not_run, Cause::draining)),
+            "\x1e\x01\x03\0\x05\0\0\0\x03\0\0\0\0\0\0\0"s + "\x0e\0\x01no"s);
+}
+
+TEST(Frames, ARequestIsReadWithItsMetadataApart) {
+  const std::string body = "\xe8\x03\0\0\0\0\0\0\x03\0a/b\x02\0\0\0mdbody"s;
+  const auto request = wire::read_request({FrameType::request, wire::flag::kMetadata, 1, body});
+  ASSERT_TRUE(request);
+  EXPECT_EQ(request->timeout, 1ms);
+  EXPECT_EQ(request->method, "a/b");
+  EXPECT_EQ(request->metadata, "md");
+  EXPECT_EQ(request->message, "body");
+  for (std::size_t size = 0; size < body.find("body"); ++size) {
+    EXPECT_FALSE(wire::read_request(
+        {FrameType::request, wire::flag::kMetadata, 1, std::string_view(body).substr(0, size)}))
+        << size;
+  }
+}
+
+TEST(Frames, AHugeTimeoutSaturates) {
+  const std::string body = std::string(8, '\xff') + "\0\0"s;
+  EXPECT_EQ(wire::read_request({FrameType::request, 0, 1, body})->timeout, kLongestWait);
+}
+
+TEST(Frames, AResponseCannotClaimACauseThatOnlyTheCallerKnows) {
+  EXPECT_EQ(wire::read_response({FrameType::response, 0, 1, "\x0e\0\x03"s})->cause, Cause::other);
+  EXPECT_FALSE(wire::read_response({FrameType::response, 0, 1, "\x0e\x03\0"s}));
+}
+
+TEST(FrameDecoder, GivesTheSameFramesWhereverTheStreamIsCut) {
+  Random random(1);
+  for (int round = 0; round < 200; ++round) {
+    std::vector<std::string> frames;
+    std::string stream;
+    for (wire::CallId id = 1; id < 12; ++id) {
+      std::string body(random() % (random() % 8 == 0 ? 200'000 : 60), '\0');
+      std::generate(body.begin(), body.end(), [&] { return static_cast<char>(random()); });
+      stream += frames.emplace_back(frame_bytes({FrameType::response, 0, id, body}));
+    }
+    FrameDecoder decoder;
+    decoder.allow(0, kLimit);
+    const std::size_t longest = round % 10 == 0 ? 7 : 100'000;
+    ASSERT_TRUE(decode(decoder, stream, [&] { return 1 + random() % longest; }) == frames) << round;
+  }
+}
+
+TEST(FrameDecoder, NamesEachViolation) {
+  const std::string request = frame_bytes({FrameType::request, 0, 1, {}});
+  EXPECT_EQ(violation_in("G"), "not the Roost protocol: a frame begins with byte 0x47");
+  EXPECT_EQ(violation_in("\x1e\x02"), "wrong protocol version 2: only version 1 is spoken");
+  EXPECT_EQ(violation_in(frame_bytes({static_cast<FrameType>(11), 0, 0, {}})),
+            "malformed frame: unknown type 11");
+  EXPECT_EQ(violation_in(frame_bytes({FrameType::cancel, 0x80, 0, {}})),
+            "malformed CANCEL frame: flags 0x80");
+  EXPECT_EQ(violation_in(with_length(request, "\xff\xff\xff\xff")),
+            "oversized REQUEST frame: 4294967295 bytes, and the limit is 1081344");
+  EXPECT_THAT(violation_in(with_length(frame_bytes({FrameType::ping, 0, 0, {}}), "\x01\x10\0\0"s)),
+              HasSubstr("oversized PING"));
+}
+
+TEST(FrameDecoder, MakesNoRoomForALengthThatItRefuses) {
+  const std::string header = with_length(frame_bytes({FrameType::request, 0, 1, {}}), "\0\0\x10\0"s);
+  const BufferPool pool;
+  {
+    FrameDecoder decoder;  // Before the handshake, even a legal message is too much.
+    decode(decoder, header, [] { return kLimit; });
+    EXPECT_THAT(decoder.violation(), HasSubstr("oversized"));
+    decoder.prepare();
+  }
+  EXPECT_EQ(pool.kept_bytes(), std::size_t{64} << 10);
+}
+
+TEST(FrameDecoder, TakesOptionalFramesOnlyOnceTheirFeatureIsNegotiated) {
+  namespace feature = wire::feature;
+  namespace flag = wire::flag;
+  const std::vector<std::pair<Frame, std::uint32_t>> cases{
+      {{FrameType::request, flag::kOneway, 1, {}}, feature::kOneway},
+      {{FrameType::request, flag::kStream, 1, {}}, feature::kStreams},
+      {{FrameType::message, flag::kEnd, 1, {}}, feature::kStreams},
+      {{FrameType::credit, 0, 1, {}}, feature::kStreams},
+      {{FrameType::response, flag::kMore, 1, {}}, feature::kChunks},
+      {{FrameType::chunk, 0, 1, {}}, feature::kChunks}};
+  for (const auto& [frame, needed] : cases) {
+    EXPECT_THAT(violation_in(frame_bytes(frame), ~needed), HasSubstr("not negotiated"));
+    EXPECT_EQ(violation_in(frame_bytes(frame), needed), "");
+  }
+}
+
+TEST(FrameDecoder, DamagedStreamsNeverYieldBytesThatWereNotSent) {
+  Random random(2);
+  const std::string clean = hello_bytes(false) + request_bytes(1, "a.B/C", "hello") + reply_bytes(1, "world");
+  for (int round = 0; round < 20'000; ++round) {
+    std::string stream = clean;
+    stream[random() % stream.size()] = static_cast<char>(random());
+    FrameDecoder decoder;
+    decoder.allow(0, kLimit);
+    std::string accepted;
+    for (const std::string& frame : decode(decoder, stream, [&] { return 1 + random() % 40; }))
+      accepted += frame;
+    ASSERT_TRUE(stream.starts_with(accepted)) << round;
+  }
+}
+
+TEST(CallTable, GivesEachCallOutOnceEvenWhenOneEndingCausesAnother) {
+  wire::CallTable<int> table;
+  std::array calls{0, 1, 2, 3};
+  for (int& call : calls) table.add(static_cast<wire::CallId>(call), call);
+  EXPECT_EQ(table.take(1), &calls[1]);
+  EXPECT_EQ(table.take(1), nullptr);
+
+  std::vector<int> ended;
+  table.end_all([&](int call) {
+    ended.push_back(call);
+    table.take(2);
+  });
+  EXPECT_THAT(ended, ElementsAre(0, 3));
+}
+
+using Action = wire::Keepalive::Action;
+constexpr TimePoint kStart{};
+
+TEST(Keepalive, PingsAfterSilenceAndThenGivesUp) {
+  wire::Keepalive keepalive(10s, 5s);
+  keepalive.heard(kStart);
+  EXPECT_EQ(keepalive.check(kStart + 9s), Action::wait);
+  EXPECT_EQ(keepalive.check(kStart + 10s), Action::ping);
+  EXPECT_EQ(keepalive.wake_at(kStart + 10s), kStart + 15s);
+  EXPECT_EQ(keepalive.check(kStart + 14s), Action::wait);
+  EXPECT_EQ(keepalive.check(kStart + 15s), Action::give_up);
+}
+
+TEST(Keepalive, AnySignOfLifeStartsItOverAndItsOwnPauseCostsThePeerNothing) {
+  wire::Keepalive keepalive(10s, 5s);
+  keepalive.heard(kStart);
+  EXPECT_EQ(keepalive.check(kStart + 1h), Action::ping);
+  keepalive.heard(kStart + 1h + 4s);
+  EXPECT_EQ(keepalive.check(kStart + 1h + 13s), Action::wait);
+  EXPECT_EQ(keepalive.check(kStart + 1h + 14s), Action::ping);
+}
+
+}  // namespace
+}  // namespace roost::test
