@@ -52,7 +52,7 @@ void ListenerThread::stop() {
   thread = std::move(queue_->thread);
 }
 
-Subscription ListenerThread::subscribe(std::shared_ptr<Feed> feed, Listener listener) {
+Subscription ListenerThread::subscribe(const std::shared_ptr<Feed>& feed, Listener listener) {
   const auto delivery = std::make_shared<Delivery>(queue_, feed, std::move(listener), log_);
   Subscription changes = feed->subscribe([raw = delivery.get()] { raw->schedule(); });
   delivery->schedule();

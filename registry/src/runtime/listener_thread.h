@@ -18,7 +18,7 @@ class ListenerThread {
 
   explicit ListenerThread(Log log) : log_(std::move(log)) {}
 
-  Subscription subscribe(std::shared_ptr<Feed> feed, Listener listener);
+  Subscription subscribe(const std::shared_ptr<Feed>& feed, Listener listener);
 
   // Waits for a listener that is running. Subscriptions may outlive this, and then hear nothing more.
   void stop();

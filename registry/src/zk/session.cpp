@@ -119,7 +119,7 @@ asio::awaitable<std::vector<Response>> Session::send_all(std::vector<Request> re
     const auto finish = [gather] { std::move(gather->handler)(std::move(gather->responses)); };
     if (!connected_ || batch.empty()) return asio::post(loop_.context(), finish);
     for (std::size_t index = 0; index < batch.size(); ++index) {
-      handle_->submit(batch[index], [gather, finish, index](Response response) {
+      handle_->submit(batch[index], [gather, finish, index](Response&& response) {
         gather->responses[index] = std::move(response);
         if (--gather->awaited == 0) finish();
       });

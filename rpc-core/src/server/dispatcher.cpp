@@ -80,8 +80,7 @@ asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {
     // One runner keeps a large request's memory, which spares a steady flow of them the page faults.
     if (!parked_.empty()) call.trim();
     parked_.push_back(runner.get());
-    auto park = runner->park();
-    co_await std::move(park);
+    co_await runner->park();
   }
 }
 
