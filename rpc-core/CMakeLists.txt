@@ -31,6 +31,7 @@ add_library(roost_core
   src/io/dialer.cpp
   src/io/event_loop.cpp
   src/io/loop_group.cpp
+  src/io/name_resolver.cpp
   src/io/task_group.cpp
   src/io/tcp_stream.cpp
   src/io/timer.cpp

@@ -39,15 +39,18 @@ await() {
 
 # logged NAME TEXT [TIMES]: succeeds once that many lines of NAME's log hold the text.
 logged() { (($(grep -cF -- "$2" "$work/$1.log") >= ${3:-1})); }
-# quote NAME TEXT: prints the last such line, without its time and level.
-quote() { grep -F -- "$2" "$work/$1.log" | tail -n 1 | sed -E "s/^(\[[^]]*\] )*/   $1: /"; }
+# quote NAME TEXT [TIMES]: waits for that, and prints the last such line without its time and level.
+quote() {
+  await "$1 to log: $2" logged "$@"
+  grep -F -- "$2" "$work/$1.log" | tail -n 1 | sed -E "s/^(\[[^]]*\] )*/   $1: /"
+}
 
 # launch NAME COMMAND...: starts it in the background with a log, and out of reach of the terminal's Ctrl-C.
 launch() {
   local name=$1
   shift
   : >"$work/$name.log"
-  setsid "$@" </dev/null >>"$work/$name.log" 2>&1 &
+  setsid setpriv --pdeathsig KILL "$@" </dev/null >>"$work/$name.log" 2>&1 &
 }
 
 zookeeper_answers() { { exec 3<>"/dev/tcp/127.0.0.1/$1" && printf srvr >&3 && timeout 1 grep -q '^Mode:' <&3; } 2>/dev/null; }
@@ -87,12 +90,10 @@ step "Starting ZooKeeper, a monitor and three servers"
 start_zookeeper
 echo "   zookeeper: $registry"
 launch monitor "$programs/roost-monitor" --registry "$registry" --idle 500ms --idle-events 3 --window 1m --readmit-after 4s
-await "the monitor" logged monitor "registered /roost/monitors/"
 quote monitor "registered /roost/monitors/"
 addresses=()
 for name in server-1 server-2 server-3; do
   launch "$name" "$programs/greeter-server" --registry "$registry"
-  await "$name" logged "$name" "registered /register/"
   quote "$name" "registered /register/"
   addresses+=("$(sed -n 's|.*registered /register/demo.Greeter/||p' "$work/$name.log")")
 done
@@ -108,9 +109,8 @@ for event in 1 2 3; do
   sign="idle event $event of 3"
   ((event < 3)) || sign="evicted ${addresses[2]}"
   kill -STOP "$unstable"
-  await "$sign" logged monitor "$sign"
-  kill -CONT "$unstable"
   quote monitor "$sign"
+  kill -CONT "$unstable"
   await "the client to go on" logged client served_by $(($(replies) + 30))
 done
 
@@ -119,9 +119,8 @@ quote server-3 "has been evicted"
 show_spread
 
 step "Its heartbeats are regular again, so it returns"
-await "its return" logged server-3 "registered /register/" 2
 quote monitor re-admitted
-quote server-3 "registered /register/"
+quote server-3 "registered /register/" 2
 show_spread
 
 failures=$(grep -c '^failed:' "$work/client.log" || true)

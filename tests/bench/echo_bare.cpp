@@ -117,9 +117,7 @@ void run(asio::io_context& context) {
   context.run();
 }
 
-Tcp::endpoint loopback(std::uint16_t port) {
-  return {asio::ip::address_v4::loopback(), port};
-}
+Tcp::endpoint loopback(std::uint16_t port) { return {asio::ip::address_v4::loopback(), port}; }
 
 int serve(std::uint16_t port) {
   asio::io_context context(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE);
@@ -190,6 +188,4 @@ void drive(const Workload& workload, Tally& tally) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) {
-  return bench::run_contestant(argc, argv, bench::serve, bench::drive);
-}
+int main(int argc, char** argv) { return bench::run_contestant(argc, argv, bench::serve, bench::drive); }

@@ -133,6 +133,4 @@ void drive(const Workload& workload, Tally& tally) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) {
-  return bench::run_contestant(argc, argv, bench::serve, bench::drive);
-}
+int main(int argc, char** argv) { return bench::run_contestant(argc, argv, bench::serve, bench::drive); }

@@ -16,9 +16,7 @@ struct Breach {
   std::string cause;
 };
 
-void PrintTo(const Breach& breach, std::ostream* out) {
-  *out << breach.name;
-}
+void PrintTo(const Breach& breach, std::ostream* out) { *out << breach.name; }
 
 std::string patched(std::string frame, std::size_t at, const std::string& bytes) {
   return frame.replace(at, bytes.size(), bytes);
@@ -177,7 +175,7 @@ TEST_F(BadServer, AGarbledReplyFailsItsCallAndAGarbledFrameItsConnection) {
   const wire::CallId id = peer.expect(FrameType::request).id;
   peer.expect(FrameType::request);
   peer.socket.send(reply_bytes(id, "\xff\xff\xff") + frame_bytes({FrameType::response, 0, id + 2, "x"}));
-  EXPECT_THAT(calls[0].get(), CallFails(Code::internal, Execution::ran, "not a valid lab.Note"));
+  EXPECT_THAT(calls[0].get(), CallFails(Code::internal, Execution::ran, "not a valid message"));
   EXPECT_THAT(calls[1].get(), CallFails(Code::unavailable, Execution::may_have_run, "malformed RESPONSE"));
   EXPECT_THAT(caller.log.lines_with("closing"), ElementsAre(HasSubstr("malformed RESPONSE")));
 }

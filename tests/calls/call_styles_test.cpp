@@ -1,3 +1,4 @@
+#include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
@@ -23,13 +24,9 @@ class CallStyles : public ::testing::Test {
   lab::LabClient lab = caller.lab(server.address());
 };
 
-TEST_F(CallStyles, Blocking) {
-  EXPECT_EQ(lab.blocking().Echo(note("hi"))->text(), "hi");
-}
+TEST_F(CallStyles, Blocking) { EXPECT_EQ(lab.blocking().Echo(note("hi"))->text(), "hi"); }
 
-TEST_F(CallStyles, Future) {
-  EXPECT_EQ(lab.Echo(note("hi"), asio::use_future).get()->text(), "hi");
-}
+TEST_F(CallStyles, Future) { EXPECT_EQ(lab.Echo(note("hi"), asio::use_future).get()->text(), "hi"); }
 
 TEST_F(CallStyles, Deferred) {
   auto unstarted = lab.Echo(note("hi"), asio::deferred);
@@ -154,6 +151,23 @@ TEST_F(CallStyles, EachOfManyRacingCallsEndsOnceAndWithItsOwnReply) {
   threads.clear();
   EXPECT_TRUE(
       std::all_of(endings.begin(), endings.end(), [](const std::atomic<int>& count) { return count == 1; }));
+}
+
+TEST_F(CallStyles, ATypeErasedHandler) {
+  const Pending call;
+  lab.Echo(note("hi"), asio::any_completion_handler<void(Result<Note>)>(call.callback()));
+  EXPECT_EQ(call.get()->text(), "hi");
+}
+
+TEST_F(CallStyles, APlainCallbacksCallCanBeCancelledFromTheCallingThreadAtAnyMoment) {
+  asio::cancellation_signal signal;
+  for (int round = 0; round < 500; ++round) {
+    const Pending call;
+    lab.Echo(note("hi"), asio::bind_cancellation_slot(signal.slot(), call.callback()));
+    for (; !call.done(); std::this_thread::yield()) signal.emit(asio::cancellation_type::terminal);
+    signal.emit(asio::cancellation_type::terminal);
+    ASSERT_TRUE(call.get() || call.get().error().code() == Code::cancelled);
+  }
 }
 
 }  // namespace

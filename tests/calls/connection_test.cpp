@@ -135,5 +135,19 @@ TEST(Dialling, GivesUpOnASilentPeerAtTheConnectTimeout) {
               CallFails(Code::unavailable, Execution::did_not_run, "timed out"));
 }
 
+TEST(Dialling, ANameThatIsSlowToResolveHoldsUpNoOther) {
+  const LabServer server;
+  const std::uint16_t port = server.server.address().port();
+  for (const char* name : {"slow.test", "quick.test"}) set_host(name, {"127.0.0.1"});
+  stall_host("slow.test", true);
+  Node caller;
+  const Pending slow;
+  caller.lab(fmt::format("slow.test:{}", port)).Echo(note(""), slow.callback());
+  EXPECT_THAT(caller.lab(fmt::format("quick.test:{}", port)).blocking().Echo(note("")), Succeeds());
+  EXPECT_FALSE(slow.done());
+  stall_host("slow.test", false);
+  EXPECT_THAT(slow.get(), Succeeds());
+}
+
 }  // namespace
 }  // namespace roost::test

@@ -1,3 +1,4 @@
+#include "io/countdown.h"
 #include "support/eventually.h"
 #include "support/lab.h"
 #include "support/matchers.h"
@@ -52,10 +53,40 @@ TEST_F(Deadlines, ZeroSendsNothingAndHugeDoesNotOverflow) {
   EXPECT_EQ(server.bench.entered, 2);
 }
 
-TEST_F(Deadlines, ANestedCallInheritsWhatIsLeft) {
-  const auto nested = lab.Forward(20s, note(server.address()));
-  EXPECT_GT(nested->remaining_ms(), 0);
-  EXPECT_LE(nested->remaining_ms(), 20'000);
+TEST_F(Deadlines, ANestedCallInheritsWhatIsLeftEvenBeyondTheDefaultTimeout) {
+  const auto nested = lab.Forward(1h, note(server.address()));
+  EXPECT_GT(nested->remaining_ms(), 59min / 1ms);
+  EXPECT_LE(nested->remaining_ms(), 1h / 1ms);
+}
+
+TEST_F(Deadlines, ABlockingCallEndsEvenWhileACallbackHoldsItsLoop) {
+  const Countdown holding;
+  const Countdown release;
+  caller.lab(server.address()).Echo(note(""), [&](const Result<lab::Note>& /*reply*/) {
+    holding.arrive();
+    release.wait();
+  });
+  holding.wait();
+  EXPECT_THAT(lab.Echo(10ms, note("")),
+              CallFails(Code::deadline_exceeded, Execution::did_not_run, "held up"));
+  release.arrive();
+  EXPECT_THAT(lab.Echo(note("")), Succeeds());
+  EXPECT_EQ(server.bench.entered, 3);
+}
+
+TEST_F(Deadlines, AReplyThatComesAfterItsBlockedCallerHasLeftIsDropped) {
+  const Countdown release;
+  const std::jthread holder([&, loop = caller.runtime.executor()] {
+    EXPECT_TRUE(eventually([&] { return server.bench.entered == 2; }));
+    asio::post(loop, [&] {
+      server.bench.released = true;
+      release.wait();
+    });
+  });
+  EXPECT_THAT(lab.Block(1s, note(std::string(100, 'x'))),
+              CallFails(Code::deadline_exceeded, Execution::may_have_run, "held up"));
+  release.arrive();
+  EXPECT_THAT(lab.Echo(note("")), Succeeds());
 }
 
 TEST_F(Deadlines, ACallThatExpiresBehindAPeerThatDoesNotReadIsNeverSent) {

@@ -1,3 +1,5 @@
+#include <boost/asio/thread_pool.hpp>
+
 #include "support/eventually.h"
 #include "support/lab.h"
 #include "support/matchers.h"
@@ -24,6 +26,19 @@ TEST_F(Handlers, RunWhereTheirSignatureSays) {
   server.bench.released = true;
   EXPECT_THAT(lab.blocking().Echo(note(""))->thread(), HasSubstr("roost-loop"));
   EXPECT_EQ(lab.blocking().Block(note(""))->thread(), "roost-worker");
+}
+
+TEST_F(Handlers, MayEndOnAnotherExecutor) {
+  asio::thread_pool pool(2);
+  server.bench.elsewhere = pool.get_executor();
+  const std::vector<Pending> calls(2000);
+  for (const Pending& call : calls) lab.Hop(note("hop"), call.callback());
+  for (const Pending& call : calls) ASSERT_THAT(call.get()->thread(), Not(HasSubstr("roost-loop")));
+  EXPECT_THAT(server.server.stop(), Succeeds());
+}
+
+TEST_F(Handlers, ReturningEmptyBracesIsAnEmptyReply) {
+  EXPECT_THAT(lab.blocking().Work(note("")), Succeeds());
 }
 
 TEST_F(Handlers, SeeNothingOfAnEarlierRequest) {

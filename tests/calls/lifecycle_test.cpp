@@ -23,6 +23,7 @@ TEST(Starting, ATakenPortIsAnErrorAndNothingIsListed) {
   server.add(bench);
   EXPECT_THAT(server.start(),
               Fails(Code::unavailable, "cannot listen on " + taken.address() + ": Address already in use"));
+  EXPECT_THAT(server.run(), Fails(Code::failed_precondition, "only once"));
   EXPECT_THAT(node.runtime.lookup("lab.Lab")->providers, IsEmpty());
 }
 
@@ -95,6 +96,19 @@ TEST(Stopping, FromALoopIsARequestAndNeverADeadlock) {
   EXPECT_THAT(order, ElementsAre("started", "still serving"));
 }
 
+TEST(Stopping, FromAPlainHandlerIsARequestTooAndThatHandlerStillAnswers) {
+  LabServer server;
+  server.bench.on_work = [&] {
+    EXPECT_THAT(server.server.stop(), Fails(Code::failed_precondition, "its own server"));
+  };
+  Node caller;
+  const Pending call;
+  EXPECT_THAT(
+      server.server.run({[&] { caller.lab(server.address()).Work(note("", 20), call.callback()); }, nullptr}),
+      Succeeds());
+  EXPECT_THAT(call.get(), Succeeds());
+}
+
 TEST(Runtime, EndsItsCallsWhenItGoesAndLaterOnesFailClearly) {
   const LabServer server;
   const Socket silent = Socket::listen();
@@ -138,13 +152,13 @@ TEST(Runtime, CancelsAndAwaitsItsTasks) {
   boost::system::error_code ending;
   {
     Node node;
-    node.runtime.spawn([&, kept = std::string(100, 'x')]() -> asio::awaitable<void> {
+    node.runtime.spawn([&, kept = std::make_unique<int>(7)]() -> asio::awaitable<void> {
       asio::steady_timer timer(co_await asio::this_coro::executor, 1h);
       try {
         waiting = true;
         co_await timer.async_wait(asio::use_awaitable);
       } catch (const boost::system::system_error& error) {
-        EXPECT_EQ(kept, std::string(100, 'x'));
+        EXPECT_EQ(*kept, 7);
         ending = error.code();
       }
     });

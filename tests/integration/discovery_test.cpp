@@ -35,15 +35,20 @@ TEST_F(DiscoveryTest, CallsFailOverFromAKilledProviderThatIsStillListed) {
 }
 
 TEST_F(DiscoveryTest, NoProvidersAndRegistryUnreachableAreDifferentErrors) {
-  Node connected(settings());
+  Settings impatient = settings(zookeeper.endpoint().to_string(), 6s);
+  impatient.zookeeper.wait = 100ms;
+  Node connected(impatient);
+  ASSERT_TRUE(eventually([&] { return connected.runtime.lookup("lab.Lab").ok(); }));
   const auto none = connected.lab().blocking().Echo(note(""));
   EXPECT_THAT(none, CallFails(Code::unavailable, Execution::did_not_run,
                               "no providers of lab.Lab in " + zookeeper.url()));
   EXPECT_EQ(none.error().cause(), Cause::no_providers);
 
   stop_zookeeper();
-  Settings impatient = settings(zookeeper.endpoint().to_string(), 6s);
-  impatient.zookeeper.wait = 100ms;
+  // That nobody was registered a while ago says nothing about now.
+  EXPECT_TRUE(eventually([&] {
+    return connected.lab().blocking().Echo(note("")).error().cause() == Cause::registry_unreachable;
+  }));
   Node cut_off(impatient);
   const auto unreachable = cut_off.lab().blocking().Echo(note(""));
   EXPECT_THAT(unreachable, CallFails(Code::unavailable, Execution::did_not_run,

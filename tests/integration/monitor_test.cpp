@@ -165,6 +165,30 @@ TEST_F(MonitorTest, ABusyPoolOrOneOverdueHandlerIsNotStuck) {
   EXPECT_EQ(monitor->count("evicted " + server.address), 0U);
 }
 
+TEST_F(MonitorTest, AnOverloadedPoolThatKeepsFinishingCallsIsNotStuck) {
+  start_monitor();
+  const Watched server = lab({"--workers", "2"});
+  Node caller(settings());
+  // Five times what it can do, so each call reaches a worker just before its deadline.
+  const std::jthread load([&](const std::stop_token& stop) {
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(5ms))
+      caller.lab().Work(200ms, note("", 50), [](const auto& /*reply*/) {});
+  });
+  outlast_an_eviction();
+  outlast_an_eviction();
+  EXPECT_EQ(monitor->count("evicted " + server.address), 0U);
+}
+
+TEST_F(MonitorTest, AHeartbeatConnectionThatSilentlyDiesIsReplacedInTime) {
+  const Socket port = Socket::reserve();
+  Relay relay(port.local());
+  start_monitor({"--listen", port.address(), "--advertise", relay.address(), "--idle", "1s"});
+  const Watched server = greeter();
+  relay.forget_connections();
+  server.await("answers again");
+  EXPECT_EQ(monitor->count("evicted "), 0U);
+}
+
 TEST_F(MonitorTest, ARepeatDoublesTheSpell) {
   start_monitor();
   const Watched server = greeter();
@@ -191,28 +215,26 @@ TEST_F(MonitorTest, AnEvictionIsRecordedAndHoldsEvenIfExpiryTookTheNodeFirst) {
 TEST_F(MonitorTest, ASuccessorOnTheSameAddressIsSparedAndTheDeadProcesssRecordGoes) {
   start_monitor({"--window", "3s"});
   const Socket port = Socket::reserve();
-  Watched crashed = greeter({"--listen", port.address()});
+  Watched crashed = greeter({"--listen", port.address(), "--session-timeout", "4s"});
   crashed.signal(SIGKILL);
   crashed.wait();
   const Watched successor = greeter({"--listen", port.address()});
   monitor->await("evicted " + port.address());
   monitor->await("its process has gone");
-  EXPECT_THAT(tree->children(kEvictions), IsEmpty());
+  EXPECT_TRUE(eventually([&] { return tree->children(kEvictions).empty(); }));
   EXPECT_TRUE(tree->has(successor.path));
   EXPECT_EQ(successor.count("registered"), 1U);
 }
 
-TEST_F(MonitorTest, ALiveProcessKeepsItsRecordHoweverLongItIsWedged) {
-  start_monitor({"--window", "2s"});
-  const Watched wedged = lab({"--threads", "1"});
-  Node caller(settings());
-  const Pending call;
-  caller.lab().BlockLoop(note(""), call.callback());
-  ASSERT_TRUE(goes(wedged));
-  outlast_an_eviction();
-  monitor->await("its process has gone");
-  EXPECT_THAT(the_record(), HasSubstr(wedged.address));
-  EXPECT_FALSE(tree->has(wedged.path));
+TEST_F(MonitorTest, AProcessWithASessionKeepsItsRecordHoweverLongItIsSilent) {
+  start_monitor({"--window", "1300ms"});
+  const Watched frozen = greeter();
+  freeze(frozen);
+  Watched crashed = greeter({"--session-timeout", "2s"});
+  crashed.signal(SIGKILL);
+  monitor->await("forgot " + crashed.address);
+  EXPECT_TRUE(eventually([&] { return tree->children(kEvictions).size() == 1; }));
+  EXPECT_THAT(the_record(), HasSubstr(frozen.address));
 }
 
 TEST_F(MonitorTest, AServerThatStopsOnPurposeIsNotEvicted) {
@@ -266,13 +288,15 @@ TEST_F(MonitorTest, ItDoesNotBlameServersForItsOwnLossOfTheSession) {
   EXPECT_EQ(monitor->count("evicted " + server.address), 0U);
 }
 
-TEST_F(MonitorTest, ItDoesNotBlameServersForTheSilenceWhileItIsCutOffFromZooKeeper) {
-  Relay relay(zookeeper.endpoint());
-  start_monitor({"--registry", "zk://" + relay.address(), "--session-timeout", "4s"});
+TEST_F(MonitorTest, ItDoesNotBlameServersForTheSilenceWhileItIsCutOffFromEverything) {
+  const Socket port = Socket::reserve();
+  std::array relays{Relay(zookeeper.endpoint()), Relay(port.local())};
+  start_monitor({"--registry", "zk://" + relays[0].address(), "--session-timeout", "4s", "--listen",
+                 port.address(), "--advertise", relays[1].address()});
   const Watched server = greeter();
-  relay.black_hole();
-  monitor->await("giving up the ZooKeeper session");  // The server lost sight of it well before.
-  relay.heal();
+  for (Relay& relay : relays) relay.black_hole();
+  monitor->await("giving up the ZooKeeper session");
+  for (Relay& relay : relays) relay.heal();
   monitor->await("registered /roost/monitors/", 2);
   outlast_an_eviction();
   EXPECT_EQ(monitor->count("evicted " + server.address), 0U);

@@ -25,6 +25,7 @@ TEST_F(RegistrationTest, AServerIsListedFromStartToStopAndNothingElseIs) {
           R"({"version":1,"implementation":"roost::test::LabBench","protocols":["roost"],"instance":")"));
   EXPECT_THAT(server.server.stop(), Succeeds());
   EXPECT_THAT(tree->children(kLabDirectory), IsEmpty());
+  EXPECT_THAT(tree->children("/roost/instances"), IsEmpty());
 }
 
 TEST_F(RegistrationTest, TheServersOfARuntimeShareOneSession) {
@@ -90,6 +91,7 @@ TEST_F(RegistrationTest, AWildcardAndPortZeroBecomeAnAddressThatCanBeDialled) {
   wildcard.server.listen = "0.0.0.0:0";
   LabServer routed(wildcard);
   EXPECT_TRUE(routed.log.has("advertising " + routed.address() + " (it routes to the registry"));
+  EXPECT_TRUE(routed.log.has("other hosts cannot dial"));
   wildcard.server.advertise_from = "lo";
   const LabServer ruled(wildcard);
   wildcard.server.advertise = "127.0.0.7";
@@ -104,9 +106,9 @@ TEST_F(RegistrationTest, AWildcardAndPortZeroBecomeAnAddressThatCanBeDialled) {
 
 TEST_F(RegistrationTest, AnIpv6AddressSurvivesTheRegistry) {
   Settings ipv6 = settings();
-  ipv6.server.listen = "[::1]:0";
+  ipv6.server.advertise = "[::ffff:127.0.0.1]";  // It can be dialled even on a host with no IPv6 address.
   LabServer server(ipv6);
-  EXPECT_THAT(tree->children(kLabDirectory), ElementsAre(::testing::StartsWith("[::1]:")));
+  EXPECT_THAT(tree->children(kLabDirectory), ElementsAre(::testing::StartsWith("[::ffff:127.0.0.1]:")));
   EXPECT_EQ(server.lab().blocking().Echo(note(""))->served_by(), server.address());
 }
 
@@ -155,6 +157,14 @@ TEST_F(RegistrationTest, ItReturnsAfterSomebodyDeletesItsNode) {
     tree->remove(lab_node(server.address()));
     ASSERT_TRUE(eventually([&] { return tree->has(lab_node(server.address())); }));
   }
+}
+
+TEST_F(RegistrationTest, ItRestoresDataThatSomebodyOverwrites) {
+  LabServer server(settings());
+  const std::string path = lab_node(server.address());
+  const std::string data = tree->node(path)->data;
+  tree->put(path, R"({"weight":50})");
+  EXPECT_TRUE(eventually([&] { return tree->node(path)->data == data; }));
 }
 
 TEST_F(RegistrationTest, ARestartOnTheSamePortIsCallableAtOnceAndOutlivesTheOldSession) {

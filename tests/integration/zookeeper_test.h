@@ -9,9 +9,7 @@ namespace roost::test {
 
 inline constexpr const char* kLabDirectory = "/register/lab.Lab";
 
-inline std::string lab_node(const std::string& address) {
-  return kLabDirectory + ("/" + address);
-}
+inline std::string lab_node(const std::string& address) { return kLabDirectory + ("/" + address); }
 
 // A test with a ZooKeeper of its own, and an independent client of it.
 class ZooKeeperTest : public ::testing::Test {

@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import tempfile
+import time
 import unittest
 from pathlib import Path
 
@@ -50,6 +51,15 @@ class Demo(unittest.TestCase):
         os.killpg(self.demo.pid, signal.SIGINT)
         self.assertEqual(self.demo.wait(), 130)
         self.assert_nothing_is_left()
+
+    def test_even_killing_it_ends_its_processes(self) -> None:
+        assert self.demo.stdout is not None
+        next(line for line in self.demo.stdout if "turns unstable" in line)
+        self.demo.kill()
+        deadline = time.monotonic() + 30
+        while self.processes() and time.monotonic() < deadline:
+            time.sleep(0.01)
+        self.assertEqual(self.processes(), [])
 
 
 if __name__ == "__main__":

@@ -3,15 +3,19 @@
 #include <dlfcn.h>
 #include <netdb.h>
 
+#include <condition_variable>
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <set>
 
 namespace roost::test {
 namespace {
 
 std::mutex hosts_mutex;
 std::map<std::string, std::vector<std::string>, std::less<>> hosts;
+std::set<std::string> stalled_hosts;
+std::condition_variable stall_ended;
 
 int system_lookup(const char* name, const char* service, const addrinfo* hints, addrinfo** found) {
   decltype(&getaddrinfo) next = nullptr;
@@ -22,7 +26,8 @@ int system_lookup(const char* name, const char* service, const addrinfo* hints, 
 
 // The C library frees a list node by node, so lists can be joined.
 int fake_lookup(const char* name, const char* service, const addrinfo* hints, addrinfo** found) {
-  const std::scoped_lock lock(hosts_mutex);
+  std::unique_lock lock(hosts_mutex);
+  stall_ended.wait(lock, [name] { return !stalled_hosts.contains(name); });
   *found = nullptr;
   addrinfo** tail = found;
   for (const std::string& address : hosts[name]) {
@@ -33,6 +38,13 @@ int fake_lookup(const char* name, const char* service, const addrinfo* hints, ad
 }
 
 }  // namespace
+
+void stall_host(const std::string& name, bool stalled) {
+  const std::scoped_lock lock(hosts_mutex);
+  stalled_hosts.erase(name);
+  if (stalled) stalled_hosts.insert(name);
+  stall_ended.notify_all();
+}
 
 void set_host(const std::string& name, std::vector<std::string> addresses) {
   const std::scoped_lock lock(hosts_mutex);

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <array>
+#include <boost/asio/bind_executor.hpp>
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/redirect_error.hpp>
 #include <boost/asio/steady_timer.hpp>
@@ -44,9 +45,7 @@ Note LabBench::block(const Context& context, const Note& request) {
   return reply;
 }
 
-Reply<Note> LabBench::Echo(Context& context, const Note& request) {
-  co_return enter(context, request);
-}
+Reply<Note> LabBench::Echo(Context& context, const Note& request) { co_return enter(context, request); }
 
 Reply<Note> LabBench::Sleep(Context& context, const Note& request) {
   Note reply = enter(context, request);
@@ -58,13 +57,9 @@ Reply<Note> LabBench::Sleep(Context& context, const Note& request) {
   co_return reply;
 }
 
-Result<Note> LabBench::Block(WorkerContext& context, const Note& request) {
-  return block(context, request);
-}
+Result<Note> LabBench::Block(WorkerContext& context, const Note& request) { return block(context, request); }
 
-Reply<Note> LabBench::BlockLoop(Context& context, const Note& request) {
-  co_return block(context, request);
-}
+Reply<Note> LabBench::BlockLoop(Context& context, const Note& request) { co_return block(context, request); }
 
 Reply<Note> LabBench::Fail(Context& context, const Note& request) {
   enter(context, request);
@@ -79,6 +74,17 @@ Reply<Note> LabBench::Throw(Context& /*context*/, const Note& request) {
 
 Result<Note> LabBench::ThrowOnWorker(WorkerContext& /*context*/, const Note& request) {
   throw std::runtime_error(request.text());
+}
+
+Reply<Note> LabBench::Hop(Context& context, const Note& request) {
+  co_await asio::post(asio::bind_executor(elsewhere, asio::use_awaitable));
+  co_return enter(context, request);
+}
+
+Result<Note> LabBench::Work(WorkerContext& /*context*/, const Note& request) {
+  if (on_work) on_work();
+  std::this_thread::sleep_for(std::chrono::milliseconds(request.number()));
+  return {};
 }
 
 Reply<Note> LabBench::Inflate(Context& /*context*/, const Note& request) {

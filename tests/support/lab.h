@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <boost/asio/io_context.hpp>
 #include <future>
 
 #include "lab.roost.h"
@@ -19,6 +20,8 @@ class LabBench final : public lab::LabService {
   std::atomic<int> entered = 0;    // Handlers that have begun.
   std::atomic<int> cancelled = 0;  // Those that were then cancelled.
   std::atomic<bool> released = false;
+  std::function<void()> on_work;
+  asio::any_io_executor elsewhere;
 
  private:
   Reply<lab::Note> Echo(Context& context, const lab::Note& request) override;
@@ -28,6 +31,8 @@ class LabBench final : public lab::LabService {
   Reply<lab::Note> Fail(Context& context, const lab::Note& request) override;
   Reply<lab::Note> Throw(Context& context, const lab::Note& request) override;
   Result<lab::Note> ThrowOnWorker(WorkerContext& context, const lab::Note& request) override;
+  Reply<lab::Note> Hop(Context& context, const lab::Note& request) override;
+  Result<lab::Note> Work(WorkerContext& context, const lab::Note& request) override;
   Reply<lab::Note> Inflate(Context& context, const lab::Note& request) override;
   Reply<lab::Note> Forward(Context& context, const lab::Note& request) override;
 

@@ -23,9 +23,7 @@ using ::testing::IsEmpty;
 using ::testing::Not;
 using ::testing::UnorderedElementsAre;
 
-MATCHER(Succeeds, "") {
-  return arg.ok();
-}
+MATCHER(Succeeds, "") { return arg.ok(); }
 
 MATCHER_P2(Fails, code, text, "") {
   return !arg.ok() && arg.error().code() == code && arg.error().message().find(text) != std::string::npos;

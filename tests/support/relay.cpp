@@ -21,6 +21,11 @@ void Relay::heal() {
   dropping_all_ = true;
 }
 
+void Relay::forget_connections() {
+  const std::scoped_lock lock(mutex_);
+  for (Pair& pair : pairs_) pair.forgotten = true;
+}
+
 void Relay::lose_reply_to(std::string text) {
   const std::scoped_lock lock(mutex_);
   trigger_ = std::move(text);
@@ -57,7 +62,7 @@ void Relay::admit() {
 bool Relay::forward(Pair& pair, bool from_near) {
   Socket& from = from_near ? pair.near : pair.far;
   const std::string bytes = from.receive();
-  if (swallowing_) {
+  if (swallowing_ || pair.forgotten) {
     if (bytes.empty()) from.close();  // Not even the closing gets through.
     return true;
   }

@@ -24,6 +24,8 @@ class Relay {
   void black_hole();
   // Drops the connections that the black hole has damaged, and passes traffic again.
   void heal();
+  // Swallows the traffic of the connections that are open now, as a firewall that has lost its state does.
+  void forget_connections();
   // Delivers the next request that holds `text`, and drops its connection when the answer comes.
   void lose_reply_to(std::string text);
   std::size_t replies_lost() const { return replies_lost_; }
@@ -33,6 +35,7 @@ class Relay {
     Socket near;
     Socket far;
     bool doomed = false;
+    bool forgotten = false;
   };
 
   void run();

@@ -79,9 +79,7 @@ Socket Socket::connect(const Endpoint& address) {
   return socket;
 }
 
-Socket Socket::accept() const {
-  return Socket(accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC));
-}
+Socket Socket::accept() const { return Socket(accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC)); }
 
 Endpoint Socket::local() const {
   Address address;
@@ -133,9 +131,7 @@ std::string failure_bytes(wire::CallId id, const Error& error) {
   return bytes_of([&](WriteQueue& out) { wire::write_failure(out, id, error); });
 }
 
-FramePeer::FramePeer(Socket connected) : socket(std::move(connected)) {
-  decoder_.allow(0, kLargestMessage);
-}
+FramePeer::FramePeer(Socket connected) : socket(std::move(connected)) { decoder_.allow(0, kLargestMessage); }
 
 FramePeer FramePeer::dial(const Endpoint& server) {
   FramePeer peer(Socket::connect(server));

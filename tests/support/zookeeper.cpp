@@ -56,9 +56,7 @@ Observer::Observer(const ZooKeeperServer& server)
   }
 }
 
-Observer::~Observer() {
-  zookeeper_close(handle_);
-}
+Observer::~Observer() { zookeeper_close(handle_); }
 
 std::optional<Observer::Node> Observer::node(const std::string& path) const {
   std::string data(std::size_t{16} << 10, '\0');
@@ -90,8 +88,9 @@ void Observer::put(const std::string& path, const std::string& data) const {
 
 void Observer::remove(const std::string& path) const {
   std::vector<std::string> paths{path};
-  for (std::size_t next = 0; next < paths.size(); ++next) {
-    for (const std::string& name : children(paths[next])) paths.push_back(paths[next] + "/" + name);
+  for (std::size_t next = 0; next != paths.size();) {
+    const std::string parent = paths[next++];
+    for (const std::string& name : children(parent)) paths.push_back(fmt::format("{}/{}", parent, name));
   }
   for (auto node = paths.rbegin(); node != paths.rend(); ++node)
     found(zoo_delete(handle_, node->c_str(), -1));

@@ -68,6 +68,17 @@ TEST_F(Advertise, OtherwiseTheRouteToTheRegistryDecides) {
   EXPECT_EQ(choose()->reason, "it routes to the registry at zookeeper:2181");
 }
 
+TEST(AdvertiseByRoute, PrefersOneThatLeavesTheHostAndFlagsOneThatDoesNot) {
+  const HostNetwork host{
+      [] { return std::vector<LocalAddress>(); },
+      [](const Endpoint& target) { return target.host() == "localhost" ? "127.0.0.1" : "10.1.2.3"; }};
+  const auto choose = [&](const std::vector<Endpoint>& registry) {
+    return *choose_advertised({"0.0.0.0", 1}, "", "", registry, host);
+  };
+  EXPECT_EQ(choose({{"localhost", 2181}, {"other", 2181}}).address.host(), "10.1.2.3");
+  EXPECT_TRUE(choose({{"localhost", 2181}}).local_only);
+}
+
 TEST_F(Advertise, WithoutARouteItNeverGuessesAmongSeveral) {
   route.reset();
   EXPECT_THAT(choose(), Fails(Code::failed_precondition, "set advertise"));

@@ -146,7 +146,7 @@ TEST(WorkerPool, RefusesWhatItsThreadsAndQueueCannotHoldAndRunsTheRest) {
   EXPECT_EQ(ran, 5);
 }
 
-TEST(WorkerPool, IsStuckOnlyWhenEveryWorkerIsPastItsDeadline) {
+TEST(WorkerPool, IsAllOverdueOnlyWhenEveryWorkerIsPastItsDeadline) {
   const Countdown release;
   std::atomic<int> started = 0;
   WorkerPool pool(2, 0);
@@ -156,13 +156,13 @@ TEST(WorkerPool, IsStuckOnlyWhenEveryWorkerIsPastItsDeadline) {
   };
   pool.submit(work, kStart + 1s);
   EXPECT_TRUE(eventually([&] { return started == 1; }));
-  EXPECT_FALSE(pool.stuck(kStart + 1h));
+  EXPECT_FALSE(pool.all_overdue(kStart + 1h));
   pool.submit(work, kStart + 9s);
   EXPECT_TRUE(eventually([&] { return started == 2; }));
-  EXPECT_FALSE(pool.stuck(kStart + 5s));
-  EXPECT_TRUE(pool.stuck(kStart + 10s));
+  EXPECT_FALSE(pool.all_overdue(kStart + 5s));
+  EXPECT_TRUE(pool.all_overdue(kStart + 10s));
   release.arrive();
-  EXPECT_TRUE(eventually([&] { return !pool.stuck(kStart + 10s); }));
+  EXPECT_TRUE(eventually([&] { return !pool.all_overdue(kStart + 10s); }));
 }
 
 TEST(CpuQuota, IsReadFromEitherKindOfControlGroup) {

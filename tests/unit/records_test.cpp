@@ -13,9 +13,7 @@ Provider with_defaults(std::string implementation) {
   return provider;
 }
 
-Result<Provider> read(std::string_view data) {
-  return read_provider("10.0.0.1:80", data);
-}
+Result<Provider> read(std::string_view data) { return read_provider("10.0.0.1:80", data); }
 
 TEST(ProviderRecord, HasTheDocumentedForm) {
   Provider provider = with_defaults("shop::Orders");

@@ -18,9 +18,7 @@ class SettingsTest : public ::testing::Test {
   Settings settings;
 };
 
-TEST_F(SettingsTest, TheDefaultsAreValid) {
-  EXPECT_THAT(validate(settings), Succeeds());
-}
+TEST_F(SettingsTest, TheDefaultsAreValid) { EXPECT_THAT(validate(settings), Succeeds()); }
 
 TEST_F(SettingsTest, AFileIsReadAsPeopleSaveIt) {
   ASSERT_THAT(

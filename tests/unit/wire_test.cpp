@@ -36,9 +36,7 @@ std::string violation_in(std::string_view bytes, std::uint32_t features = 0) {
   return decoder.violation();
 }
 
-std::string with_length(std::string frame, const std::string& length) {
-  return frame.replace(4, 4, length);
-}
+std::string with_length(std::string frame, const std::string& length) { return frame.replace(4, 4, length); }
 
 TEST(Frames, HaveTheDocumentedBytes) {
   EXPECT_EQ(hello_bytes(true), "\x1e\x01\x01\x01\x08\0\0\0\0\0\0\0\0\0\0\0"s + "\0\0\0\0\0\0\0\x04"s);

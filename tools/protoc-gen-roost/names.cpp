@@ -1,5 +1,6 @@
 #include "names.h"
 
+#include <fmt/format.h>
 #include <google/protobuf/compiler/cpp/names.h>
 
 #include <boost/algorithm/string/replace.hpp>
@@ -42,11 +43,11 @@ std::string service_class_of(const pb::ServiceDescriptor& service) {
 }
 
 std::string function_of(const pb::MethodDescriptor& method) {
-  const std::string name(method.name());
-  const bool taken = kReserved.find(" " + name + " ") != std::string_view::npos ||
+  const std::string_view name = method.name();
+  const bool taken = kReserved.find(fmt::format(" {} ", name)) != std::string_view::npos ||
                      name == client_class_of(*method.service()) ||
                      name == service_class_of(*method.service());
-  return taken ? name + "_" : name;
+  return fmt::format("{}{}", name, taken ? "_" : "");
 }
 
 std::string stem_of(const pb::FileDescriptor& file) {

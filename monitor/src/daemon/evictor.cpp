@@ -29,16 +29,27 @@ void Evictor::heard(const v1::BeatRequest& beat, const std::shared_ptr<Remote>& 
   roster_.heard(beat, connection, now());
 }
 
-// Servers find the monitor in ZooKeeper. Without a session it may be unlisted, and their silence its own
-// fault.
+// Time counts only while ZooKeeper answers. Otherwise the monitor may be unlisted, or cut off from
+// everything, and the servers' silence its own fault. The session would take many seconds to notice.
 TimePoint Evictor::now() {
   const TimePoint real = session().loop().now();
-  return session().connected() ? clock_.read(real) : clock_.skip_to(real);
+  const bool in_contact = session().connected() && (!asked_at_ || real - *asked_at_ < tick_period_);
+  return in_contact ? clock_.read(real) : clock_.skip_to(real);
+}
+
+asio::awaitable<void> Evictor::confirm_contact(std::shared_ptr<Evictor> self) {
+  co_await self->session().exists(paths::kEvictions, zk::Watch::no);
+  self->now();
+  self->asked_at_.reset();
 }
 
 void Evictor::tick() {
   roster_.advance(now());
   EventLoop& loop = session().loop();
+  if (!asked_at_) {
+    asked_at_ = loop.now();
+    session().tasks().spawn(confirm_contact(std::static_pointer_cast<Evictor>(shared_from_this())));
+  }
   ticker_.start(loop.timers(), loop.now() + tick_period_);
 }
 
@@ -51,9 +62,10 @@ asio::awaitable<Status> Evictor::reconcile() {
 
   std::vector<asio::awaitable<Status>> steps;
   for (const auto& [instance, eviction] : roster_.evictions()) {
-    if (!stored.contains(instance)) steps.push_back(record(instance));
+    stored.contains(instance) ? roster_.recorded(instance) : steps.push_back(record(instance));
   }
-  for (const auto& [instance, ending] : roster_.endings()) steps.push_back(end(instance));
+  for (const std::string& instance : roster_.endings()) steps.push_back(end(instance));
+  for (const std::string& instance : roster_.suspects()) steps.push_back(examine(instance));
   for (const std::string& instance : stored) {
     if (!roster_.evictions().contains(instance) && !roster_.endings().contains(instance))
       steps.push_back(adopt(instance));
@@ -76,17 +88,16 @@ asio::awaitable<Status> Evictor::record(std::string instance) {
 }
 
 asio::awaitable<Status> Evictor::end(std::string instance) {
-  const auto wanted = roster_.endings().find(instance);
-  if (wanted == roster_.endings().end()) co_return Status();
-  const Roster::Ending ending = wanted->second;
-  if (ending == Roster::Ending::lifted) {
-    const Status lifted = co_await lift_eviction(session(), instance);
-    if (lifted) roster_.ended(instance, ending);
-    co_return lifted;
-  }
-  const Result<bool> discarded = co_await discard_eviction(session(), instance);
-  if (!discarded) co_return discarded.error();
-  *discarded ? roster_.ended(instance, ending) : roster_.still_alive(instance);
+  if (!roster_.endings().contains(instance)) co_return Status();
+  const Status removed = co_await remove_eviction(session(), instance);
+  if (removed) roster_.ended(instance);
+  co_return removed;
+}
+
+asio::awaitable<Status> Evictor::examine(std::string instance) {
+  const Result<bool> running = co_await holds_session(session(), instance);
+  if (!running) co_return running.error();
+  roster_.examined(instance, *running);
   co_return Status();
 }
 

@@ -13,6 +13,10 @@ class Evictor final : public zk::Reconciler {
   Evictor(zk::Session& session, const Rules& rules, std::string monitor_address);
 
   void begin();
+  void finish() {
+    ticker_.cancel();
+    stop();
+  }
   void heard(const v1::BeatRequest& beat, const std::shared_ptr<Remote>& connection);
 
  private:
@@ -20,6 +24,8 @@ class Evictor final : public zk::Reconciler {
   asio::awaitable<Status> adopt(std::string instance);
   asio::awaitable<Status> record(std::string instance);
   asio::awaitable<Status> end(std::string instance);
+  asio::awaitable<Status> examine(std::string instance);
+  static asio::awaitable<void> confirm_contact(std::shared_ptr<Evictor> self);
 
   TimePoint now();
   void tick();
@@ -27,6 +33,7 @@ class Evictor final : public zk::Reconciler {
   Duration tick_period_;
   WatchfulClock clock_;
   Roster roster_;
+  std::optional<TimePoint> asked_at_;  // Of the question that ZooKeeper has yet to answer.
   Timer ticker_{[this] { tick(); }};
 };
 

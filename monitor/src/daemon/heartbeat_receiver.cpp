@@ -13,7 +13,7 @@ void HeartbeatReceiver::start_judging(const Endpoint& own_address) {
 
 void HeartbeatReceiver::stop_judging() {
   session_.loop().run_and_wait([this] {
-    if (const auto evictor = std::exchange(evictor_, nullptr)) evictor->stop();
+    if (const auto evictor = std::exchange(evictor_, nullptr)) evictor->finish();
   });
 }
 

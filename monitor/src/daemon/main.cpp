@@ -46,6 +46,4 @@ int run(int argc, char** argv) {
 }  // namespace
 }  // namespace roost::monitor
 
-int main(int argc, char** argv) {
-  return roost::monitor::run(argc, argv);
-}
+int main(int argc, char** argv) { return roost::monitor::run(argc, argv); }

@@ -25,32 +25,34 @@ Roster::Roster(const Rules& rules, std::string monitor_address, Log log, std::fu
 
 void Roster::heard(const v1::BeatRequest& beat, const std::shared_ptr<Remote>& connection, TimePoint now) {
   now_ = now;
-  if (beat.leaving()) return forget(beat);
+  if (beat.leaving()) {
+    if (instances_.contains(beat.instance())) log_.info("{} has left", beat.address());
+    return forget(beat.instance());
+  }
   auto found = instances_.find(beat.instance());
   if (found == instances_.end()) {
     const bool was_full = std::exchange(full_, instances_.size() >= kMostInstances);
     if (full_ && !was_full)
       log_.error("{} servers are followed already; further ones are not", kMostInstances);
     if (full_) return;
-    found = instances_.emplace(beat.instance(), Instance{beat, {}, Stability(rules_, now), now}).first;
+    found = instances_.emplace(beat.instance(), Instance{beat, Stability(rules_, now), now}).first;
     log_.info("following {} ({}), instance {}", beat.address(), fmt::join(beat.interfaces(), ", "),
               beat.instance());
   }
   Instance& instance = found->second;
   instance.connection = connection;
-  instance.known_alive = now;
-  if (const auto ending = endings_.find(beat.instance());
-      ending != endings_.end() && ending->second == Ending::process_gone) {
-    endings_.erase(ending);
-  }
+  instance.examined_at = now;
+  instance.seen_without_session = false;
+  suspects_.erase(beat.instance());
   act(instance, instance.stability.advance(now));
   act(instance, instance.stability.heard(now));
 }
 
-void Roster::forget(const v1::BeatRequest& beat) {
-  if (instances_.erase(beat.instance()) != 0) log_.info("{} has left", beat.address());
-  if (evictions_.erase(beat.instance()) == 0) return;
-  endings_[beat.instance()] = Ending::lifted;
+void Roster::forget(const std::string& instance) {
+  suspects_.erase(instance);
+  instances_.erase(instance);
+  if (evictions_.erase(instance) == 0) return;
+  endings_.insert(instance);
   on_verdict_();
 }
 
@@ -58,9 +60,8 @@ void Roster::advance(TimePoint now) {
   now_ = now;
   for (auto& [id, instance] : instances_) {
     act(instance, instance.stability.advance(now));
-    const bool long_silent = now - instance.known_alive >= std::max(rules_.window, rules_.idle);
-    if (instance.stability.evicted() && long_silent && endings_.emplace(id, Ending::process_gone).second)
-      on_verdict_();
+    const bool long_silent = now - instance.examined_at >= std::max(rules_.window / 2, rules_.idle);
+    if (instance.stability.evicted() && long_silent && suspects_.insert(id).second) on_verdict_();
   }
 }
 
@@ -70,12 +71,13 @@ void Roster::act(Instance& instance, Change change) {
     log_.warn("{} sent no heartbeat for {}: idle event {} of {}", identity.address(),
               format_duration(rules_.idle), instance.stability.idle_events().size(), rules_.idle_events);
   } else if (change == Change::evicted) {
+    instance.announced = false;
     endings_.erase(identity.instance());
     evictions_[identity.instance()] = make_record(instance);
     on_verdict_();
   } else if (change == Change::readmitted) {
     evictions_.erase(identity.instance());
-    endings_[identity.instance()] = Ending::lifted;
+    endings_.insert(identity.instance());
     on_verdict_();
   }
 }
@@ -99,35 +101,29 @@ v1::EvictionRecord Roster::make_record(const Instance& instance) const {
 void Roster::recorded(const std::string& instance) {
   const auto record = evictions_.find(instance);
   if (record == evictions_.end()) return;
-  const Instance& evicted = instances_.at(instance);
+  Instance& evicted = instances_.at(instance);
+  if (std::exchange(evicted.announced, true)) return;
   const std::string& reason = record->second.reason();
   log_.warn("evicted {}: {}; it returns after {} of clean heartbeats", record->second.address(), reason,
             format_duration(evicted.stability.clean_spell()));
   if (const auto connection = evicted.connection.lock()) connection->disconnect("evicted: " + reason);
 }
 
-void Roster::ended(const std::string& instance, Ending ending) {
-  // A heartbeat or a new verdict may have overtaken the write.
-  const auto wanted = endings_.find(instance);
-  if (wanted == endings_.end() || wanted->second != ending) return;
-  endings_.erase(wanted);
+void Roster::ended(const std::string& instance) {
   const auto found = instances_.find(instance);
-  if (found == instances_.end()) return;
-  const std::string& address = found->second.identity.address();
-  if (ending == Ending::lifted) {
-    return log_.info("re-admitted {} after {} of clean heartbeats", address,
-                     format_duration(found->second.stability.clean_spell()));
-  }
-  log_.info("forgot {}, instance {}: its process has gone", address, instance);
-  evictions_.erase(instance);
-  instances_.erase(found);
+  if (endings_.erase(instance) == 0 || found == instances_.end()) return;
+  log_.info("re-admitted {} after {} of clean heartbeats", found->second.identity.address(),
+            format_duration(found->second.stability.clean_spell()));
 }
 
-void Roster::still_alive(const std::string& instance) {
-  const auto wanted = endings_.find(instance);
-  if (wanted == endings_.end() || wanted->second != Ending::process_gone) return;
-  endings_.erase(wanted);
-  instances_.at(instance).known_alive = now_;
+// Once is not enough, since a live process has no session for a moment when it replaces one.
+void Roster::examined(const std::string& instance, bool holds_session) {
+  if (suspects_.erase(instance) == 0) return;
+  Instance& suspect = instances_.at(instance);
+  suspect.examined_at = now_;
+  if (!std::exchange(suspect.seen_without_session, !holds_session) || holds_session) return;
+  log_.info("forgot {}, instance {}: its process has gone", suspect.identity.address(), instance);
+  forget(instance);
 }
 
 void Roster::adopt(const v1::EvictionRecord& record, TimePoint now) {
@@ -137,11 +133,11 @@ void Roster::adopt(const v1::EvictionRecord& record, TimePoint now) {
   identity.set_address(record.address());
   *identity.mutable_interfaces() = record.interfaces();
   Instance& instance =
-      instances_.emplace(record.instance(), Instance{identity, {}, Stability(rules_, now), now})
-          .first->second;
+      instances_.emplace(record.instance(), Instance{identity, Stability(rules_, now), now}).first->second;
   const std::chrono::duration<double> spell(static_cast<double>(record.clean_spell().seconds()) +
                                             record.clean_spell().nanos() / 1e9);
   instance.stability.resume_eviction(clamp_wait(spell));
+  instance.announced = true;
   evictions_[record.instance()] = record;
   log_.info("{} stays evicted: {}", record.address(), record.reason());
 }

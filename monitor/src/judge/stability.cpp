@@ -23,7 +23,7 @@ void Stability::evict() {
 }
 
 Stability::Change Stability::heard(TimePoint now) {
-  last_heard_ = quiet_since_ = now;
+  quiet_since_ = now;
   if (!clean_since_) clean_since_ = now;
   const Duration clean = now - *clean_since_;
   if (!evicted_) {

@@ -12,7 +12,7 @@ class Stability {
   enum class Change { none, idle, evicted, readmitted };
 
   // For an instance that is first heard at `now`. The rules must outlive it.
-  Stability(const Rules& rules, TimePoint now) : rules_(&rules), last_heard_(now), quiet_since_(now) {}
+  Stability(const Rules& rules, TimePoint now) : rules_(&rules), quiet_since_(now) {}
 
   // Counts the idle events up to `now`, and returns the gravest change. Call it before each `heard`, too.
   Change advance(TimePoint now);
@@ -22,7 +22,6 @@ class Stability {
   void resume_eviction(Duration clean_spell);
 
   bool evicted() const { return evicted_; }
-  TimePoint last_heard() const { return last_heard_; }
   const std::vector<TimePoint>& idle_events() const { return window_.events(); }
   // How long heartbeats must be regular to end the latest eviction.
   Duration clean_spell() const { return clean_spell_; }
@@ -32,7 +31,6 @@ class Stability {
 
   const Rules* rules_;
   IdleWindow window_;
-  TimePoint last_heard_;
   TimePoint quiet_since_;                 // The last heartbeat or idle event.
   std::optional<TimePoint> clean_since_;  // The first heartbeat since the last idle event or return.
   Duration clean_spell_{};                // Zero if there is no earlier eviction to hold against it.

@@ -7,15 +7,7 @@
 #include "directory/records.h"
 
 namespace roost {
-namespace {
-
 using Kind = zk::Write::Kind;
-
-asio::awaitable<zk::Response> remove_node(zk::Session& session, const std::string& path) {
-  return session.commit({{Kind::remove, path, {}}});
-}
-
-}  // namespace
 
 asio::awaitable<Status> record_eviction(zk::Session& session, v1::EvictionRecord record) {
   const std::string path = paths::eviction(record.instance());
@@ -39,30 +31,17 @@ asio::awaitable<Status> record_eviction(zk::Session& session, v1::EvictionRecord
   }
 }
 
-asio::awaitable<Status> lift_eviction(zk::Session& session, std::string instance) {
+asio::awaitable<Status> remove_eviction(zk::Session& session, std::string instance) {
   const std::string path = paths::eviction(instance);
-  for (;;) {
-    const zk::Response listed = co_await session.watch_children(path);
-    if (!listed.ok()) co_return listed.missing() ? Status() : listed.error("read " + path);
-    zk::Transaction writes;
-    for (const std::string& name : listed.children)
-      writes.push_back({Kind::remove, paths::child(path, name), {}});
-    writes.push_back({Kind::remove, path, {}});
-    const zk::Response removed = co_await session.commit(std::move(writes));
-    if (removed.ok()) co_return Status();
-    // The presence node may have come or gone meanwhile. Anything else below the record is not ours to wait
-    // out.
-    if (!removed.missing() && (removed.outcome != zk::Outcome::not_empty || !listed.children.empty())) {
-      co_return removed.error("remove " + path);
-    }
-  }
+  const zk::Response removed = co_await session.commit(Kind::remove, path);
+  co_return removed.answered() ? Status() : removed.error("remove " + path);
 }
 
-asio::awaitable<Result<bool>> discard_eviction(zk::Session& session, std::string instance) {
-  const std::string path = paths::eviction(instance);
-  const zk::Response removed = co_await remove_node(session, path);
-  if (removed.answered() || removed.outcome == zk::Outcome::not_empty) co_return removed.answered();
-  co_return removed.error("remove " + path);
+asio::awaitable<Result<bool>> holds_session(zk::Session& session, std::string instance) {
+  const std::string path = paths::presence(instance);
+  const zk::Response found = co_await session.exists(path, zk::Watch::no);
+  if (!found.answered()) co_return found.error("read " + path);
+  co_return found.ok();
 }
 
 }  // namespace roost

@@ -26,8 +26,6 @@ class FencedNode {
   void add_check(zk::Transaction& writes) const;
 
  private:
-  FencedNode() = default;
-
   std::string directory_path_;
   std::string path_;
   zk::Response directory_;

@@ -9,6 +9,7 @@
 namespace roost::paths {
 
 inline constexpr const char* kMonitors = "/roost/monitors";
+inline constexpr const char* kInstances = "/roost/instances";
 inline constexpr const char* kEvictions = "/roost/evictions";
 
 inline std::string child(std::string_view parent, std::string_view name) {
@@ -19,13 +20,9 @@ inline std::string directory(std::string_view interface) {
   return interface == kMonitorInterface ? kMonitors : child("/register", interface);
 }
 
-inline std::string eviction(std::string_view instance) {
-  return child(kEvictions, instance);
-}
+inline std::string eviction(std::string_view instance) { return child(kEvictions, instance); }
 
-// Ephemeral. An evicted server holds it, so that its record is not taken for a dead process's.
-inline std::string eviction_presence(std::string_view instance) {
-  return child(eviction(instance), "alive");
-}
+// Ephemeral, and held even while evicted, so that a monitor can tell a silent process from a dead one.
+inline std::string presence(std::string_view instance) { return child(kInstances, instance); }
 
 }  // namespace roost::paths

@@ -15,7 +15,7 @@ Publisher::Publisher(zk::Session& session, Offer offer)
 
 void Publisher::begin(std::function<void(Status)> settled) {
   waiter_ = std::move(settled);
-  std::vector<std::string> watched{paths::eviction(instance_), paths::kMonitors};
+  std::vector<std::string> watched{paths::eviction(instance_), paths::presence(instance_), paths::kMonitors};
   for (const auto& [interface, provider] : offer_)
     watched.push_back(paths::child(paths::directory(interface), name_));
   start(watched);
@@ -30,7 +30,7 @@ void Publisher::leave(std::function<void(Status)> done) {
 asio::awaitable<Status> Publisher::reconcile() {
   const bool leaving = leaving_;
   another_pass_needed_ = false;
-  auto pass = leaving ? release_all() : stay();
+  auto pass = leaving ? go() : stay();
   const Status status = co_await std::move(pass);
   if (leaving != leaving_) co_return status;  // The waiter now waits for the next pass.
   if (leaving && status) stop();
@@ -40,12 +40,10 @@ asio::awaitable<Status> Publisher::reconcile() {
 }
 
 asio::awaitable<Status> Publisher::stay() {
+  const Status shown = co_await show_presence();
+  if (!shown) co_return shown;
   const Result<Standing> standing = co_await read_standing();
   if (!standing) co_return standing.error();
-  if (*standing != Standing::clear) {
-    const Status shown = co_await show_presence();
-    if (!shown) co_return shown;
-  }
   // The monitor removes the nodes itself, but they may have been put back while no monitor ran.
   if (*standing == Standing::evicted) co_return co_await release_all();
   for (const auto& entry : offer_) {
@@ -75,13 +73,27 @@ asio::awaitable<Result<Publisher::Standing>> Publisher::read_standing() {
 
 // One left by an earlier session of ours goes when that session does, and the watch then brings us back.
 asio::awaitable<Status> Publisher::show_presence() {
-  const std::string path = paths::eviction_presence(instance_);
+  const std::string path = paths::presence(instance_);
   const zk::Response found = co_await session().exists(path, zk::Watch::yes);
   if (!found.missing()) co_return found.ok() ? Status() : found.error("read " + path);
-  zk::Transaction writes;
-  writes.push_back({Kind::create_ephemeral, path, {}});
-  const zk::Response created = co_await session().commit(std::move(writes));
-  co_return created.ok() || created.raced() ? Status() : created.error("create " + path);
+  const Status parents = co_await session().create_path(paths::kInstances);
+  if (!parents) co_return parents;
+  const zk::Response created = co_await session().commit(Kind::create_ephemeral, path);
+  co_return created.ok() ? Status() : created.error("create " + path);
+}
+
+asio::awaitable<Status> Publisher::go() {
+  const Status released = co_await release_all();
+  if (!released) co_return released;
+  const std::string path = paths::presence(instance_);
+  const zk::Response removed = co_await session().commit(Kind::remove, path);
+  co_return removed.answered() ? Status() : removed.error("remove " + path);
+}
+
+// A node of our session that names no instance is ours with its data overwritten.
+bool Publisher::is_ours(const FencedNode& node) const {
+  return node.exists() &&
+         (node.instance().empty() ? node.owner() == session().id() : node.instance() == instance_);
 }
 
 // Takes one step towards owning the node, and asks for another pass if that is not the end of it.
@@ -90,15 +102,14 @@ asio::awaitable<Status> Publisher::claim(std::string interface, Standing standin
   const auto node = co_await FencedNode::read(session(), directory, name_, zk::Watch::yes);
   if (!node) co_return node.error();
 
-  const bool ours = node->exists() && node->instance() == instance_;
-  if (ours && node->owner() == session().id()) {
+  if (node->exists() && node->instance() == instance_ && node->owner() == session().id()) {
     held_.insert(interface);
     if (listed_.insert(interface).second) log().info("registered {}", node->path());
     co_return Status();
   }
   const bool was_listed = listed_.erase(interface) != 0;
   // Taking it back would have two live processes on one address alternate for ever.
-  if (node->exists() && !ours && held_.contains(interface)) {
+  if (node->exists() && !is_ours(*node) && held_.contains(interface)) {
     if (was_listed) log().warn("another server has taken over {}; waiting for it to go", node->path());
     co_return Status();
   }
@@ -112,6 +123,8 @@ asio::awaitable<Status> Publisher::claim(std::string interface, Standing standin
   node->add_registration(writes, write_provider(offer_.at(interface)));
   const zk::Response written = co_await session().commit(std::move(writes));
   if (written.ok()) held_.insert(interface);
+  // After an outage all providers take over at once, and each that succeeds fails the rest: so back off.
+  if (written.outcome == zk::Outcome::bad_version) co_return aborted("another provider registered first");
   if (!written.ok() && !written.raced()) co_return written.error("create " + node->path());
   if (written.missing()) {
     Status created = co_await session().create_path(directory);
@@ -127,7 +140,7 @@ asio::awaitable<Status> Publisher::release_all() {
   for (auto entry = offer_.begin(); entry != offer_.end();) {
     const auto node = co_await FencedNode::read(session(), paths::directory(entry->first), name_);
     if (!node) co_return node.error();
-    if (node->exists() && node->instance() == instance_) {
+    if (is_ours(*node)) {
       zk::Transaction writes;
       node->add_removal(writes);
       const zk::Response removed = co_await session().commit(std::move(writes));

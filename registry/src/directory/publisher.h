@@ -27,10 +27,13 @@ class Publisher final : public zk::Reconciler {
 
   asio::awaitable<Status> reconcile() override;
   asio::awaitable<Status> stay();
+  asio::awaitable<Status> go();
   asio::awaitable<Result<Standing>> read_standing();
   asio::awaitable<Status> show_presence();
   asio::awaitable<Status> claim(std::string interface, Standing standing);
   asio::awaitable<Status> release_all();
+
+  bool is_ours(const FencedNode& node) const;
 
   Offer offer_;
   std::string name_;

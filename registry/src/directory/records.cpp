@@ -99,9 +99,7 @@ std::string instance_in(std::string_view data) {
   return record ? record->instance() : "";
 }
 
-std::string write_eviction(v1::EvictionRecord record) {
-  return to_json(record);
-}
+std::string write_eviction(v1::EvictionRecord record) { return to_json(record); }
 
 Result<v1::EvictionRecord> read_eviction(std::string_view data) {
   return from_json<v1::EvictionRecord>(data);

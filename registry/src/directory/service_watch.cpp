@@ -6,9 +6,13 @@
 namespace roost {
 
 void ServiceWatch::begin() {
+  on_disconnected();
+  start({directory_});
+}
+
+void ServiceWatch::on_disconnected() {
   EventLoop& loop = session().loop();
   give_up_.start(loop.timers(), loop.now() + session().settings().wait);
-  start({directory_});
 }
 
 void ServiceWatch::on_connected(bool fresh) {

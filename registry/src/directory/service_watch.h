@@ -20,6 +20,7 @@ class ServiceWatch final : public zk::Reconciler {
  private:
   asio::awaitable<Status> reconcile() override;
   void on_connected(bool fresh) override;
+  void on_disconnected() override;
   void on_change(const std::string& path) override;
 
   asio::awaitable<Status> read_nodes(std::vector<std::string> paths);

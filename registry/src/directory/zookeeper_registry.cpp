@@ -16,11 +16,12 @@ class Outcome {
     return [promise = promise_](Status status) { promise->set_value(std::move(status)); };
   }
 
-  Status wait(const zk::Session& session) const {
-    if (future_.wait_for(session.settings().wait) == std::future_status::ready) return future_.get();
+  Status wait(const zk::Session& session, Duration longest = kLongestWait) const {
+    longest = std::min(longest, session.settings().wait);
+    if (future_.wait_for(longest) == std::future_status::ready) return future_.get();
     return Error(Code::unavailable,
                  fmt::format("registry unreachable: {} did not answer within {}",
-                             session.location().to_string(), format_duration(session.settings().wait)),
+                             session.location().to_string(), format_duration(longest)),
                  Execution::did_not_run, Cause::registry_unreachable);
   }
 
@@ -48,9 +49,9 @@ class ZooKeeperRegistry::Entry final : public Registration {
 
   Status wait_until_listed() override { return listed_.wait(registry_.session_); }
 
-  Status withdraw() override {
+  Status withdraw(Duration longest_wait) override {
     leave();
-    return withdrawn_.wait(registry_.session_);
+    return withdrawn_.wait(registry_.session_, longest_wait);
   }
 
  private:

@@ -27,10 +27,10 @@ class ZooKeeperRegistry final : public Registry {
  private:
   class Entry;
 
-  zk::Session session_;
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Feed>> feeds_;
   std::set<std::shared_ptr<zk::Reconciler>> reconcilers_;  // For the session's loop.
+  zk::Session session_;  // Last, since the passes that it lets finish use the rest.
 };
 
 }  // namespace roost

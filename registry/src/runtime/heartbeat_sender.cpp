@@ -14,21 +14,16 @@ constexpr Duration kShortestPeriod = 1ms;
 // A slow link must not cost a heartbeat just because the period is short.
 constexpr Duration kShortestTimeout = 500ms;
 
-// Logs a kind of trouble when it starts and when it ends, instead of at every heartbeat.
-class Streak {
- public:
-  bool starts() { return !std::exchange(troubled_, true); }
-  bool ends() { return std::exchange(troubled_, false); }
-
- private:
-  bool troubled_ = false;
-};
+Duration period_in(const v1::BeatReply& reply) {
+  return std::max(clamp_wait(std::chrono::duration<std::uint64_t, std::micro>(reply.period_us())),
+                  kShortestPeriod);
+}
 
 }  // namespace
 
-HeartbeatSender::HeartbeatSender(Runtime& runtime, LoopGroup& loops, const WorkerPool& workers,
+HeartbeatSender::HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const WorkerPool& workers,
                                  std::shared_ptr<Feed> monitors, v1::BeatRequest identity)
-    : runtime_(runtime),
+    : open_channel_(std::move(open_channel)),
       loops_(loops),
       workers_(workers),
       monitors_(std::move(monitors)),
@@ -70,24 +65,27 @@ void HeartbeatSender::follow_monitors() {
 }
 
 asio::awaitable<void> HeartbeatSender::beat(std::string monitor) {
-  const auto client = runtime_.client<v1::HeartbeatClient>(monitor);
+  const std::shared_ptr<Channel> channel = open_channel_(monitor);
+  const v1::HeartbeatClient client(channel);
   const Log& log = loop_.log();
   VitalSigns vital_signs(loops_, workers_);
   Duration period = kPeriodUntilTold;
-  Streak withheld;
-  Streak failing;
+  bool withholding = false;
+  std::uint64_t failures_in_a_row = 0;
   for (;;) {
     const TimePoint began = loop_.now();
     if (const auto stuck = vital_signs.check(began)) {
-      if (withheld.starts()) log.warn("withholding heartbeats: {}", *stuck);
+      if (!std::exchange(withholding, true)) log.warn("withholding heartbeats: {}", *stuck);
     } else {
-      if (withheld.ends()) log.info("sending heartbeats again");
+      if (std::exchange(withholding, false)) log.info("sending heartbeats again");
       const auto reply = co_await client.Beat(std::max(period, kShortestTimeout), identity_);
       if (reply) {
-        period = std::max(clamp_wait(std::chrono::duration<std::uint64_t, std::micro>(reply->period_us())),
-                          kShortestPeriod);
-        if (failing.ends()) log.info("the monitor at {} answers again", monitor);
-      } else if (reply.error().code() != Code::cancelled && failing.starts()) {
+        period = period_in(*reply);
+        if (std::exchange(failures_in_a_row, 0) != 0) log.info("the monitor at {} answers again", monitor);
+      } else if (++failures_in_a_row > 1) {
+        // Pings and back-off keep their own time, which may be longer than the monitor's patience.
+        channel->lane(loop_).start_afresh();
+      } else if (reply.error().code() != Code::cancelled) {
         log.warn("a heartbeat to the monitor at {} failed: {}", monitor, reply.error().message());
       }
     }
@@ -98,7 +96,7 @@ asio::awaitable<void> HeartbeatSender::beat(std::string monitor) {
 asio::awaitable<void> HeartbeatSender::say_goodbye(std::string monitor) {
   v1::BeatRequest goodbye = identity_;
   goodbye.set_leaving(true);
-  const auto client = runtime_.client<v1::HeartbeatClient>(monitor);
+  const v1::HeartbeatClient client(open_channel_(monitor));
   const auto reply = co_await client.Beat(kShortestTimeout, goodbye);
   if (!reply)
     loop_.log().debug("the monitor at {} was not told of leaving: {}", monitor, reply.error().message());

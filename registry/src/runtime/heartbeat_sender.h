@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "client/channel.h"
 #include "io/countdown.h"
 #include "io/task_group.h"
-#include "roost/runtime/runtime.h"
 #include "roost/v1/heartbeat.pb.h"
 #include "runtime/vital_signs.h"
 
@@ -14,7 +14,9 @@ namespace roost {
 // withholds them while the server is stuck. It works on the first loop, but is not for use on any.
 class HeartbeatSender {
  public:
-  HeartbeatSender(Runtime& runtime, LoopGroup& loops, const WorkerPool& workers,
+  using ChannelOpener = std::function<std::shared_ptr<Channel>(const std::string& address)>;
+
+  HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const WorkerPool& workers,
                   std::shared_ptr<Feed> monitors, v1::BeatRequest identity);
   HeartbeatSender(const HeartbeatSender&) = delete;
   HeartbeatSender& operator=(const HeartbeatSender&) = delete;
@@ -28,7 +30,7 @@ class HeartbeatSender {
   asio::awaitable<void> beat(std::string monitor);
   asio::awaitable<void> say_goodbye(std::string monitor);
 
-  Runtime& runtime_;
+  ChannelOpener open_channel_;
   LoopGroup& loops_;
   EventLoop& loop_ = loops_[0];
   const WorkerPool& workers_;

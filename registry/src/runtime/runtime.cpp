@@ -34,10 +34,6 @@ std::shared_ptr<LoopGroup> make_loops(const Settings& settings, const Log& log) 
                                      polling_can_help() ? settings.poll_window : Duration::zero());
 }
 
-asio::awaitable<void> run_function(std::function<asio::awaitable<void>()> task) {
-  co_await task();
-}
-
 }  // namespace
 
 class Runtime::State {
@@ -137,24 +133,10 @@ void Runtime::spawn(asio::awaitable<void> task) {
   });
 }
 
-void Runtime::spawn(std::function<asio::awaitable<void>()> task) {
-  spawn(run_function(std::move(task)));
-}
-
-asio::any_io_executor Runtime::executor() const {
-  return loops().for_this_thread().executor();
-}
-const Settings& Runtime::settings() const {
-  return state_->settings;
-}
-const Log& Runtime::log() const {
-  return state_->log;
-}
-LoopGroup& Runtime::loops() const {
-  return *state_->loops;
-}
-Registry& Runtime::registry() const {
-  return *state_->registry;
-}
+asio::any_io_executor Runtime::executor() const { return loops().for_this_thread().executor(); }
+const Settings& Runtime::settings() const { return state_->settings; }
+const Log& Runtime::log() const { return state_->log; }
+LoopGroup& Runtime::loops() const { return *state_->loops; }
+Registry& Runtime::registry() const { return *state_->registry; }
 
 }  // namespace roost

@@ -29,9 +29,11 @@ class Server::State {
     if (Status added = services_.add(service); !added && mistake_) mistake_ = added;
   }
 
-  bool fresh() {
-    const std::scoped_lock lock(mutex_);
-    return phase_ == Phase::fresh;
+  Status start_unless_serving() {
+    std::unique_lock lock(mutex_);
+    if (phase_ == Phase::serving) return {};
+    lock.unlock();
+    return start();
   }
 
   Status start() {
@@ -44,24 +46,33 @@ class Server::State {
     if (!started) {
       registration_.reset();
       frontend_.reset();
+      workers_ = nullptr;
     }
     return started;
   }
 
   Status stop() {
-    if (Status allowed = check_may_block("stopping a server"); !allowed) return allowed;
     request_stop();
+    if (Status allowed = check_may_wait_for_handlers(); !allowed) return allowed;
     const std::scoped_lock lock(mutex_);
-    if (std::exchange(phase_, Phase::stopped) != Phase::serving) return {};
+    if (std::exchange(phase_, Phase::stopped) != Phase::serving) return drained_;
 
+    // The server takes calls until it has deregistered, so those must be left time to finish.
     const TimePoint deadline = Clock::now() + settings_.drain_timeout;
-    if (const Status withdrawn = registration_->withdraw(); !withdrawn) {
-      runtime_.log().warn("{} could not deregister: {}", address_, withdrawn.error().message());
+    if (const Status withdrawn = registration_->withdraw(settings_.drain_timeout / 2); !withdrawn) {
+      log().warn("{} could not deregister: {}", address_, withdrawn.error().message());
     }
     if (heartbeats_) heartbeats_->leave();
-    Status drained = frontend_->drain(clamp_wait(deadline - Clock::now()));
-    runtime_.log().info("{} has stopped", address_);
-    return drained;
+    drained_ = frontend_->drain(clamp_wait(deadline - Clock::now()));
+    log().info("{} has stopped{}", address_, drained_ ? "" : ": " + drained_.error().message());
+    return drained_;
+  }
+
+  Status check_may_wait_for_handlers() const {
+    if (const WorkerPool* workers = workers_; workers != nullptr && workers->owns_this_thread()) {
+      return failed_precondition("a handler cannot wait for its own server to stop");
+    }
+    return check_may_block("stopping a server");
   }
 
   void request_stop() { waiting_room_.stop(); }
@@ -87,8 +98,11 @@ class Server::State {
                                               runtime_.registry().servers(), this_host());
     if (!advertised) return advertised.error();
     address_ = advertised->address;
+    workers_ = &frontend_->workers();
     frontend_->serve(address_);
     log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
+    if (advertised->local_only)
+      log().warn("other hosts cannot dial {}; if they should, set advertise or advertise-from", address_);
     return {};
   }
 
@@ -114,8 +128,11 @@ class Server::State {
       log().warn("{}; {} will register as soon as it can", listed.error().message(), address_);
     }
     if (!is_monitor) {
-      heartbeats_.emplace(runtime_, runtime_.loops(), frontend_->workers(), registry.watch(kMonitorInterface),
-                          std::move(identity));
+      const auto open_channel = [this](const std::string& monitor) {
+        return runtime_.channel(kMonitorInterface, monitor);
+      };
+      heartbeats_.emplace(open_channel, runtime_.loops(), frontend_->workers(),
+                          registry.watch(kMonitorInterface), std::move(identity));
     }
     return {};
   }
@@ -125,6 +142,8 @@ class Server::State {
   std::mutex mutex_;
   Phase phase_ = Phase::fresh;
   Status mistake_;
+  Status drained_;
+  std::atomic<const WorkerPool*> workers_ = nullptr;  // Readable while `stop` holds the mutex.
   ServiceTable services_;
   Endpoint address_;
   asio::io_context waiting_room_;  // Where `run` waits for a signal.
@@ -137,27 +156,19 @@ Server::Server(Runtime& runtime, ServerSettings settings)
     : state_(std::make_unique<State>(runtime, std::move(settings))) {}
 
 Server::~Server() {
-  if (const Status stopped = stop(); !stopped) {
-    state_->log().error("{}", stopped.error().message());
-    if (!check_may_block({})) std::terminate();  // It would wait for the very loop that it is on.
+  if (const Status allowed = state_->check_may_wait_for_handlers(); !allowed) {
+    state_->log().error("a server was destroyed where it would wait for itself: {}",
+                        allowed.error().message());
+    std::terminate();
   }
+  static_cast<void>(stop());
 }
 
-void Server::add(Service& service) {
-  state_->add(service);
-}
-Status Server::start() {
-  return state_->start();
-}
-Status Server::stop() {
-  return state_->stop();
-}
-void Server::request_stop() {
-  state_->request_stop();
-}
-const Endpoint& Server::address() const {
-  return state_->address();
-}
+void Server::add(Service& service) { state_->add(service); }
+Status Server::start() { return state_->start(); }
+Status Server::stop() { return state_->stop(); }
+void Server::request_stop() { state_->request_stop(); }
+const Endpoint& Server::address() const { return state_->address(); }
 
 Status Server::run(const RunHooks& hooks) {
   Status status = check_may_block("running a server");
@@ -165,14 +176,16 @@ Status Server::run(const RunHooks& hooks) {
     // Installed before the server is visible, so that a signal can never skip the drain.
     asio::signal_set signals(state_->waiting_room(), SIGTERM, SIGINT);
     signals.async_wait([](const boost::system::error_code& /*error*/, int /*signal*/) {});
-    if (state_->fresh()) status = start();
+    status = state_->start_unless_serving();
     if (status && hooks.started) hooks.started();
     if (status) state_->waiting_room().run();
   }
-  if (status && hooks.stopping) hooks.stopping();
-  if (status) status = stop();
-  if (!status) state_->log().error("{}", status.error().message());
-  return status;
+  if (!status) {
+    state_->log().error("{}", status.error().message());
+    return status;
+  }
+  if (hooks.stopping) hooks.stopping();
+  return stop();
 }
 
 }  // namespace roost

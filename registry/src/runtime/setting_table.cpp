@@ -12,12 +12,8 @@ Status status_of(const Result<Value>& result) {
   return result ? Status() : result.error();
 }
 
-Status check_registry(std::string_view text) {
-  return status_of(parse_registry_url(text));
-}
-Status check_listen(std::string_view text) {
-  return status_of(Endpoint::parse(text));
-}
+Status check_registry(std::string_view text) { return status_of(parse_registry_url(text)); }
+Status check_listen(std::string_view text) { return status_of(Endpoint::parse(text)); }
 Status check_advertise(std::string_view text) {
   return text.empty() ? Status() : status_of(Endpoint::parse(text, 0));
 }

@@ -22,13 +22,16 @@ class VitalSigns {
     for (std::size_t index = 0; index < loops_.size(); ++index) {
       loops_[index].post([unanswered = unanswered_] { --*unanswered; });
     }
-    if (!workers_.stuck(now)) return std::nullopt;
+    // Under overload every call starts just before its deadline, so being overdue is not enough.
+    const std::uint64_t finished = workers_.finished();
+    if (std::exchange(finished_, finished) != finished || !workers_.all_overdue(now)) return std::nullopt;
     return fmt::format("all {} workers are past their calls' deadlines", workers_.threads());
   }
 
  private:
   LoopGroup& loops_;
   const WorkerPool& workers_;
+  std::uint64_t finished_ = workers_.finished();
   std::shared_ptr<std::atomic<std::size_t>> unanswered_ = std::make_shared<std::atomic<std::size_t>>(0);
 };
 

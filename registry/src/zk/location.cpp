@@ -27,8 +27,6 @@ Result<Location> Location::parse(std::string_view text) {
   return location;
 }
 
-std::string Location::to_string() const {
-  return fmt::format("zk://{}{}", fmt::join(servers, ","), chroot);
-}
+std::string Location::to_string() const { return fmt::format("zk://{}{}", fmt::join(servers, ","), chroot); }
 
 }  // namespace roost::zk

@@ -37,8 +37,8 @@ asio::awaitable<void> Reconciler::run(std::shared_ptr<Reconciler> self) {
 void Reconciler::on_failure(const Error& error) {
   if (stopped_) return;
   // The session reports a lost connection itself, and a failure that repeats is reported once.
-  if (error.cause() != Cause::registry_unreachable &&
-      std::exchange(last_failure_, error.message()) != error.message()) {
+  const bool routine = error.cause() == Cause::registry_unreachable || error.code() == Code::aborted;
+  if (!routine && std::exchange(last_failure_, error.message()) != error.message()) {
     log().error("{}; will keep trying", error.message());
   }
   EventLoop& loop = session_.loop();

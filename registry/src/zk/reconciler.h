@@ -23,6 +23,7 @@ class Reconciler : public Session::Listener, public std::enable_shared_from_this
   const Log& log() const { return session_.loop().log(); }
 
   // One pass. It must be safe to repeat, since a write whose reply was lost may have been applied.
+  // An ABORTED error asks for another after a back-off, and is not logged.
   virtual asio::awaitable<Status> reconcile() = 0;
 
   void on_connected(bool /*fresh*/) override { wake(); }

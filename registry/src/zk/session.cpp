@@ -48,8 +48,8 @@ void Session::on_state(Handle::State state) {
     loop_.log().warn("the ZooKeeper session has expired; opening a new one");
     return replace_handle();
   }
-  if (!std::exchange(connected_, false)) return;
-  trouble_ = "the connection was lost";
+  if (!connected_) return;
+  on_disconnected("the connection was lost");
   loop_.log().warn("lost the connection to {}; calls go on from the cached lists", location_.to_string());
   timer_.start(loop_.timers(), loop_.now() + timeout_);
 }
@@ -74,8 +74,14 @@ void Session::on_timer() {
   replace_handle();
 }
 
-void Session::replace_handle() {
+void Session::on_disconnected(std::string trouble) {
   connected_ = false;
+  trouble_ = std::move(trouble);
+  notify(nullptr, [](Listener& listener) { listener.on_disconnected(); });
+}
+
+void Session::replace_handle() {
+  if (connected_) on_disconnected("the session expired");
   id_ = 0;
   handle_.reset();
   open();

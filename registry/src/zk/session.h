@@ -22,6 +22,7 @@ class Session {
     virtual ~Listener() = default;
     // A `fresh` session has none of the earlier watches or ephemeral nodes.
     virtual void on_connected(bool fresh) = 0;
+    virtual void on_disconnected() {}
     // A watch on `path` has fired, and is used up.
     virtual void on_change(const std::string& path) = 0;
   };
@@ -51,6 +52,9 @@ class Session {
   asio::awaitable<Response> get(const std::string& path, Watch watch = Watch::no);
   asio::awaitable<Response> exists(const std::string& path, Watch watch);
   asio::awaitable<Response> commit(Transaction writes);
+  asio::awaitable<Response> commit(Write::Kind kind, const std::string& path) {
+    return commit({{kind, path, {}}});
+  }
   // Pipelined, with a watch on each.
   asio::awaitable<std::vector<Response>> get_and_watch_all(const std::vector<std::string>& paths);
   // Watches even a missing node, which has no children.
@@ -64,6 +68,7 @@ class Session {
   void on_connected();
   void on_watch(const std::string& absolute_path);
   void on_timer();
+  void on_disconnected(std::string trouble);
   void replace_handle();
   void notify(const std::string* path, const std::function<void(Listener&)>& tell);
 

@@ -11,9 +11,7 @@ constexpr std::size_t kSmallestBlock = 64;
 
 thread_local BufferPool* current_pool = nullptr;
 
-constexpr std::size_t bytes_in(std::uint32_t size_class) {
-  return std::size_t{1} << size_class;
-}
+constexpr std::size_t bytes_in(std::uint32_t size_class) { return std::size_t{1} << size_class; }
 
 }  // namespace
 
@@ -44,7 +42,7 @@ void Buffer::release() noexcept {
   if (current_pool == nullptr || !current_pool->keep(block_)) ::operator delete(block_);
 }
 
-BufferPool::BufferPool() {
+BufferPool::BufferPool(std::function<void()> on_growth) : on_growth_(std::move(on_growth)) {
   current_pool = this;
 }
 
@@ -71,6 +69,7 @@ bool BufferPool::keep(Buffer::Block* block) {
   if (kept_bytes_ + bytes_in(block->size_class) > kMostBytes) return false;
   kept_bytes_ += bytes_in(block->size_class);
   block->next_free = std::exchange(free_[block->size_class], block);
+  if (kept_bytes_ > kBytesAlwaysKept) on_growth_();
   return true;
 }
 

@@ -54,8 +54,6 @@ std::string Error::to_string() const {
   return printable(text);
 }
 
-std::ostream& operator<<(std::ostream& out, const Error& error) {
-  return out << error.to_string();
-}
+std::ostream& operator<<(std::ostream& out, const Error& error) { return out << error.to_string(); }
 
 }  // namespace roost

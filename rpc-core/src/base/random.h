@@ -7,8 +7,6 @@ namespace roost {
 // For jitter and spreading, not for secrets. Tests pass a fixed seed.
 using Random = std::minstd_rand;
 
-inline Random seeded_random() {
-  return Random(std::random_device()());
-}
+inline Random seeded_random() { return Random(std::random_device()()); }
 
 }  // namespace roost

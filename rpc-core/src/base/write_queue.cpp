@@ -10,9 +10,7 @@ constexpr std::size_t kShareFrom = std::size_t{16} << 10;
 
 }  // namespace
 
-void WriteQueue::add_part(std::size_t room) {
-  parts_.emplace_back(std::max(room, kPartSize));
-}
+void WriteQueue::add_part(std::size_t room) { parts_.emplace_back(std::max(room, kPartSize)); }
 
 void WriteQueue::append(const Buffer& bytes) {
   if (bytes.size() >= kShareFrom) {

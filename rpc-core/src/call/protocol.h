@@ -67,7 +67,7 @@ class Connection {
   virtual ~Connection() = default;
 
   // May fail the call before returning.
-  virtual void start_call(OutboundCall& call) = 0;
+  virtual void start_call(OutboundCall& call, TimePoint now) = 0;
   // Forgets a call that is open here. `tell_peer` asks the other side to stop working on it.
   virtual void abandon_call(OutboundCall& call, bool tell_peer) = 0;
   virtual bool has_calls() const = 0;

@@ -8,46 +8,76 @@
 namespace roost::detail {
 namespace {
 
-// A call that lives on its caller's stack. It sleeps on a futex, since the standard library's semaphores
-// spin first, which costs many callers two thirds of their throughput.
+// How long past its deadline a caller waits for its loop to end the call, before it leaves without that.
+constexpr Duration kGrace = std::chrono::milliseconds(250);
+
+// The caller sleeps on a futex, since the standard library's semaphores spin first, which costs many
+// callers most of their throughput.
 class BlockingCall final : public ClientCall {
  public:
   BlockingCall(PreparedCall call, Message& response) : ClientCall(std::move(call)), response_(response) {}
 
-  Status run() {
-    start();
-    while (done_.load(std::memory_order_acquire) == 0) futex(&done_, FUTEX_WAIT_PRIVATE, 0);
-    return error() ? Status(*error()) : Status();
+  static Status run(std::unique_ptr<BlockingCall> call) {
+    const Method method = call->method;
+    call->start();
+    if (call->wait_until(call->deadline + kGrace)) return call->error() ? Status(*call->error()) : Status();
+
+    // A call that has not arrived by now finds its deadline past, and is never sent.
+    const Execution execution = call->arrived() ? Execution::may_have_run : Execution::did_not_run;
+    if (call->move_to(State::deserted)) {
+      static_cast<void>(call.release());  // The loop deletes it.
+      return Error(Code::deadline_exceeded,
+                   "timed out while the event loop that carries the call was held up", execution)
+          .with_call(method.path(), {});
+    }
+    call->wait_until(TimePoint::max());
+    return call->error() ? Status(*call->error()) : Status();
   }
 
  private:
-  static void futex(void* word, int operation, int value) {
-    syscall(SYS_futex, word, operation, value, nullptr);
+  // The loop and the caller each try to leave `waiting`, so only one of them has the response.
+  enum class State : std::uint32_t { waiting, replying, done, deserted };
+
+  bool move_to(State next) {
+    State expected = State::waiting;
+    return state_.compare_exchange_strong(expected, next);
   }
 
-  Message& response() override { return response_; }
+  bool wait_until(TimePoint limit) {
+    const auto [seconds, nanoseconds] = std::lldiv(limit.time_since_epoch().count(), std::nano::den);
+    const timespec until{seconds, nanoseconds};
+    for (State seen = state_; seen != State::done; seen = state_) {
+      const long slept = syscall(SYS_futex, &state_, FUTEX_WAIT_BITSET_PRIVATE, seen, &until, nullptr,
+                                 FUTEX_BITSET_MATCH_ANY);
+      if (slept != 0 && errno == ETIMEDOUT) return false;
+    }
+    return true;
+  }
 
-  // The caller may return as soon as the store lands. The kernel uses only the word's address after that.
+  bool parse(std::string_view reply) override {
+    return !move_to(State::replying) || decode(reply, response_);
+  }
+
+  // The caller may delete the call as soon as it is done. The kernel uses only the word's address after that.
   void complete(Where /*where*/) override {
-    void* word = &done_;
-    done_.store(1, std::memory_order_release);
-    futex(word, FUTEX_WAKE_PRIVATE, 1);
+    void* word = &state_;
+    if (state_.exchange(State::done) == State::deserted) return release();
+    syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, 1);
   }
 
-  void destroy() override {}
+  void destroy() override { delete this; }
 
   Message& response_;
-  std::atomic<std::uint32_t> done_ = 0;
+  std::atomic<State> state_ = State::waiting;
 };
 
 }  // namespace
 
 Status call_and_wait(PreparedCall call, Message& response) {
-  BlockingCall blocking(std::move(call), response);
-  if (Status allowed = check_may_block("a blocking call"); !allowed) {
-    return allowed.error().with_call(blocking.method.path(), {});
-  }
-  return blocking.run();
+  auto blocking = std::make_unique<BlockingCall>(std::move(call), response);
+  if (Status allowed = check_may_block("a blocking call"); !allowed)
+    return allowed.error().with_call(blocking->method.path(), {});
+  return BlockingCall::run(std::move(blocking));
 }
 
 }  // namespace roost::detail

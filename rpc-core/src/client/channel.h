@@ -24,6 +24,9 @@ class alignas(64) Lane {
   // False until the registry has answered, or has been given up on.
   bool known() const { return snapshot_ != nullptr; }
   Error why_empty() const;
+  void start_afresh() {
+    for (const auto& peer : peers_) peer->start_afresh();
+  }
 
   // The next healthy provider that is `eligible`; with none, the one that can be dialled soonest.
   Peer* pick(auto eligible, TimePoint now) {

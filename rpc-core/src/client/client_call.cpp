@@ -9,9 +9,7 @@
 namespace roost::detail {
 namespace {
 
-Error runtime_stopped() {
-  return cancelled("the runtime has stopped");
-}
+Error runtime_stopped() { return cancelled("the runtime has stopped"); }
 
 }  // namespace
 
@@ -45,30 +43,36 @@ void ClientCall::start() {
   deadline = options_.deadline(started_, channel_->hub().settings().call_timeout);
   if (loop_ == EventLoop::current() && !loop_->stopping()) {
     starting_ = true;
-    begin();
+    begin(started_);
     starting_ = false;
-  } else if (!loop_->post([this] { begin(); })) {
+  } else if (!loop_->post([this] { arrive(); })) {
     error_ = runtime_stopped().with_call(method.path(), {});
     finished_ = true;
     complete(Where::inside_start);
   }
 }
 
-void ClientCall::begin() {
-  if (error_) return fail(*error_);
-  timer_.start(loop_->timers(), deadline);
-  route();
+// In this order: whoever sees no arrival after the deadline knows that the call will find itself expired.
+void ClientCall::arrive() {
+  arrived_ = true;
+  begin(loop_->now());
 }
 
-void ClientCall::route() {
+void ClientCall::begin(TimePoint now) {
+  if (error_) return fail(*error_);
+  timer_.start(loop_->timers(), deadline);
+  route(now);
+}
+
+void ClientCall::route(TimePoint now) {
   Lane& lane = channel_->lane(*loop_);
   if (lane.pool().stopped()) return fail(runtime_stopped());
   if (!lane.known()) return lane.pool().await_providers(*this);
 
-  peer_ = lane.pick([this](const Peer& peer) { return !tried(peer); }, attempt_started_);
+  peer_ = lane.pick([this](const Peer& peer) { return !tried(peer); }, now);
   if (peer_ == nullptr) return fail(error_ ? *error_ : lane.why_empty());
   // Only a first attempt sits out a back-off, or a call would wait for each dead provider in turn.
-  peer_->submit(*this, attempts_.empty());
+  peer_->submit(*this, now, attempts_.empty());
 }
 
 bool ClientCall::tried(const Peer& peer) const {
@@ -77,11 +81,8 @@ bool ClientCall::tried(const Peer& peer) const {
 }
 
 void ClientCall::on_reply(std::string_view message) {
-  if (!decode(message, response())) {
-    return on_failure(Error(Code::internal,
-                            fmt::format("the reply is not a valid {}", response().GetTypeName()),
-                            Execution::ran));
-  }
+  if (!parse(message))
+    return on_failure(Error(Code::internal, "the reply is not a valid message of its type", Execution::ran));
   error_.reset();
   finish();
 }
@@ -93,7 +94,7 @@ void ClientCall::on_failure(const Error& error) {
                                                       retries_used_++ < channel_->hub().settings().retries);
   if (!allowed || attempts_.size() >= kMostAttempts) return fail(error);
   error_ = error;
-  route();
+  route(attempt_started_);
 }
 
 void ClientCall::record_attempt(const Error& error) {
@@ -104,7 +105,7 @@ void ClientCall::record_attempt(const Error& error) {
 }
 
 void ClientCall::cancel() {
-  holders_.fetch_add(1, std::memory_order_relaxed);
+  hold();
   const bool posted = loop_->post([this] {
     if (!finished_) interrupt(Code::cancelled);
     release();

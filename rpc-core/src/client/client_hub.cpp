@@ -6,8 +6,8 @@ ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, const ClientSettings& cli
                      const ConnectionSettings& connection)
     : loops_(std::move(loops)), client_settings_(client), connection_settings_(connection) {
   for (std::size_t index = 0; index < loops_->size(); ++index) {
-    pools_.push_back(
-        std::make_unique<ConnectionPool>((*loops_)[index], client_settings_, connection_settings_));
+    pools_.push_back(std::make_unique<ConnectionPool>((*loops_)[index], *resolver_, client_settings_,
+                                                      connection_settings_));
   }
 }
 
@@ -17,6 +17,7 @@ void ClientHub::on_providers_changed() {
 
 void ClientHub::stop() {
   for (const auto& pool : pools_) pool->loop().run_and_wait([&pool] { pool->stop(); });
+  resolver_.reset();
 }
 
 }  // namespace roost

@@ -23,13 +23,14 @@ class ClientHub {
   // Wakes the calls that wait to learn their providers.
   void on_providers_changed();
 
-  // Ends every call, and waits for that. It must come before the loops stop.
+  // Ends every call, and waits for that and for any name lookup. It must come before the loops stop.
   void stop();
 
  private:
   std::shared_ptr<LoopGroup> loops_;
   const ClientSettings client_settings_;
   const ConnectionSettings connection_settings_;
+  std::optional<NameResolver> resolver_{std::in_place};
   std::vector<std::unique_ptr<ConnectionPool>> pools_;
 };
 

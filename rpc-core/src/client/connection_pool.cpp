@@ -4,13 +4,14 @@ namespace roost {
 
 std::shared_ptr<Peer> ConnectionPool::peer(const Endpoint& address, std::size_t slot) {
   auto& peer = peers_[fmt::format("{} {}", address, slot)];
-  if (!peer) peer = std::make_shared<Peer>(loop_, address, client_settings_, connection_settings_);
+  if (!peer) peer = std::make_shared<Peer>(loop_, resolver_, address, client_settings_, connection_settings_);
   if (!sweep_timer_.pending()) sweep_later();
   return peer;
 }
 
 void ConnectionPool::on_providers_changed() {
-  unrouted_.drain([](detail::OutboundCall& call) { static_cast<detail::ClientCall&>(call).route(); });
+  unrouted_.drain(
+      [this](detail::OutboundCall& call) { static_cast<detail::ClientCall&>(call).route(loop_.now()); });
 }
 
 void ConnectionPool::sweep() {

@@ -13,8 +13,9 @@ namespace roost {
 // know their providers. For that loop's thread only.
 class ConnectionPool {
  public:
-  ConnectionPool(EventLoop& loop, const ClientSettings& client, const ConnectionSettings& connection)
-      : loop_(loop), client_settings_(client), connection_settings_(connection) {}
+  ConnectionPool(EventLoop& loop, NameResolver& resolver, const ClientSettings& client,
+                 const ConnectionSettings& connection)
+      : loop_(loop), resolver_(resolver), client_settings_(client), connection_settings_(connection) {}
 
   EventLoop& loop() const { return loop_; }
   const ClientSettings& settings() const { return client_settings_; }
@@ -33,6 +34,7 @@ class ConnectionPool {
   void sweep_later();
 
   EventLoop& loop_;
+  NameResolver& resolver_;
   const ClientSettings& client_settings_;
   const ConnectionSettings& connection_settings_;
   std::unordered_map<std::string, std::shared_ptr<Peer>> peers_;

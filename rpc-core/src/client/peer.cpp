@@ -14,18 +14,19 @@ constexpr Duration kProvenAfter = std::chrono::seconds(1);
 
 }  // namespace
 
-Peer::Peer(EventLoop& loop, Endpoint address, const ClientSettings& client,
+Peer::Peer(EventLoop& loop, NameResolver& resolver, Endpoint address, const ClientSettings& client,
            const ConnectionSettings& connection)
     : loop_(loop),
+      resolver_(resolver),
       settings_(connection),
       address_(std::move(address)),
       name_(address_.to_string()),
       backoff_(client.redial_first, client.redial_longest) {}
 
-void Peer::submit(OutboundCall& call, bool patient) {
+void Peer::submit(OutboundCall& call, TimePoint now, bool patient) {
   unused_sweeps_ = 0;
-  if (ready_since_) return connection_->start_call(call);
-  if (healthy() || redial_at_ <= loop_.now()) {
+  if (ready_since_) return connection_->start_call(call, now);
+  if (healthy() || redial_at_ <= now) {
     dial();
   } else if (!dialer_ && !connection_) {
     if (!patient || call.deadline <= redial_at_) return call.on_failure(Error(*last_failure_));
@@ -42,9 +43,10 @@ void Peer::dial() {
   if (dialer_ || connection_) return;
   redial_timer_.cancel();
   const TimePoint deadline = loop_.now() + settings_.connect_timeout;
-  dialer_.emplace(loop_, address_, deadline, [this, deadline](Result<std::unique_ptr<ByteStream>> stream) {
-    on_dialed(std::move(stream), deadline);
-  });
+  dialer_.emplace(loop_, resolver_, address_, deadline,
+                  [this, deadline](Result<std::unique_ptr<ByteStream>> stream) {
+                    on_dialed(std::move(stream), deadline);
+                  });
 }
 
 void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadline) {
@@ -57,7 +59,7 @@ void Peer::on_ready(Connection& connection) {
   if (&connection != connection_.get()) return;
   ready_since_ = loop_.now();
   last_failure_.reset();
-  waiting_.drain([this](OutboundCall& call) { submit(call, false); });
+  waiting_.drain([this](OutboundCall& call) { submit(call, loop_.now(), false); });
 }
 
 void Peer::on_draining(Connection& connection) {
@@ -73,9 +75,13 @@ void Peer::on_closed(Connection& connection, const Error& reason) {
     return;
   }
   connection_.reset();
+  stop_using_connection();
+  back_off(reason);
+}
+
+void Peer::stop_using_connection() {
   if (ready_since_ && loop_.now() - *ready_since_ >= kProvenAfter) backoff_.reset();
   ready_since_.reset();
-  back_off(reason);
 }
 
 void Peer::back_off(const Error& failure) {
@@ -86,14 +92,18 @@ void Peer::back_off(const Error& failure) {
 
 void Peer::retire_connection() {
   if (!ready_since_) return;
-  ready_since_.reset();
+  stop_using_connection();
   retired_.emplace_back(std::move(connection_))->retire();
 }
 
 void Peer::expect_instance(const std::string& instance) {
   if (instance.empty() || instance == instance_) return;
   // A host that restarted has forgotten the old connection, which would swallow a call and then reset.
-  if (!std::exchange(instance_, instance).empty()) retire_connection();
+  if (!std::exchange(instance_, instance).empty() || !healthy()) start_afresh();
+}
+
+void Peer::start_afresh() {
+  retire_connection();
   last_failure_.reset();
   backoff_.reset();
   if (!waiting_.empty()) dial();

@@ -17,7 +17,8 @@ namespace roost {
 // back-off. After `close` it holds nothing of the loop's, and any thread may destroy it.
 class Peer final : private detail::Connection::Observer {
  public:
-  Peer(EventLoop& loop, Endpoint address, const ClientSettings& client, const ConnectionSettings& connection);
+  Peer(EventLoop& loop, NameResolver& resolver, Endpoint address, const ClientSettings& client,
+       const ConnectionSettings& connection);
 
   const std::string& name() const { return name_; }
 
@@ -30,10 +31,13 @@ class Peer final : private detail::Connection::Observer {
 
   // Sends the call, connecting first if need be. During a back-off, a `patient` call waits for the next
   // dial if its deadline allows, and any other fails at once.
-  void submit(detail::OutboundCall& call, bool patient);
+  void submit(detail::OutboundCall& call, TimePoint now, bool patient);
 
   // A different instance on this address is a new process, to which the old one's failures do not apply.
   void expect_instance(const std::string& instance);
+
+  // Forgets its failures, and dials anew for the next call. Calls on the present connection go on.
+  void start_afresh();
 
   // Lets the connection go after kSweepsUnused sweeps without a call. True if nothing is left open.
   static constexpr int kSweepsUnused = 4;
@@ -48,9 +52,11 @@ class Peer final : private detail::Connection::Observer {
   void dial();
   void on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadline);
   void retire_connection();
+  void stop_using_connection();
   void back_off(const Error& failure);
 
   EventLoop& loop_;
+  NameResolver& resolver_;
   const ConnectionSettings& settings_;
   Endpoint address_;
   std::string name_;

@@ -92,9 +92,7 @@ Result<Advertised> from_setting(const Endpoint& bound, const std::string& advert
 
 }  // namespace
 
-HostNetwork this_host() {
-  return {interface_addresses, source_address};
-}
+HostNetwork this_host() { return {interface_addresses, source_address}; }
 
 Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& advertise,
                                      const std::string& advertise_from, const std::vector<Endpoint>& registry,
@@ -116,11 +114,16 @@ Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& a
   }
 
   if (registry.empty()) return choose("127.0.0.1", "there is no registry for other hosts to read");
+  std::optional<Advertised> by_loopback;
   for (const Endpoint& server : registry) {
-    if (const auto source = host.route_to(server); source && can_publish(*source, bound)) {
-      return choose(*source, fmt::format("it routes to the registry at {}", server));
-    }
+    const auto source = host.route_to(server);
+    if (!source || !can_publish(*source, bound)) continue;
+    Advertised routed = choose(*source, fmt::format("it routes to the registry at {}", server));
+    routed.local_only = ip::make_address(*source).is_loopback();
+    if (!routed.local_only) return routed;
+    by_loopback = std::move(routed);
   }
+  if (by_loopback) return *by_loopback;
   std::erase_if(candidates,
                 [](const LocalAddress& local) { return ip::make_address(local.ip).is_loopback(); });
   if (candidates.size() == 1) return choose(candidates.front().ip, "it is this host's only outside address");

@@ -27,6 +27,7 @@ HostNetwork this_host();
 struct Advertised {
   Endpoint address;
   std::string reason;
+  bool local_only = false;  // It is a loopback address, though the server listens on all and has a registry.
 };
 
 // Chooses the address that a server bound to `bound` publishes: never a wildcard, and never port 0.

@@ -10,7 +10,7 @@ std::shared_ptr<Feed> Feed::fixed(std::string source, Result<Listing> listing) {
 
 void Feed::publish(Result<Listing> listing) {
   const std::scoped_lock lock(mutex_);
-  if (latest_ && latest_->ok() && (!listing || *listing == **latest_)) return;
+  if (latest_ && latest_->ok() && (listing ? *listing == **latest_ : !(*latest_)->providers.empty())) return;
   latest_ = std::make_shared<const Result<Listing>>(std::move(listing));
   version_.fetch_add(1, std::memory_order_release);
   published_.notify_all();

@@ -33,7 +33,7 @@ class MemoryRegistry final : public Registry {
     ~Entry() override { remove(); }
 
     Status wait_until_listed() override { return {}; }
-    Status withdraw() override {
+    Status withdraw(Duration /*longest_wait*/) override {
       remove();
       return {};
     }
@@ -64,8 +64,6 @@ class MemoryRegistry final : public Registry {
 
 }  // namespace
 
-std::shared_ptr<Registry> make_memory_registry() {
-  return std::make_shared<MemoryRegistry>();
-}
+std::shared_ptr<Registry> make_memory_registry() { return std::make_shared<MemoryRegistry>(); }
 
 }  // namespace roost

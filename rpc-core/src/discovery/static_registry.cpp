@@ -6,7 +6,7 @@ namespace {
 class Unlisted final : public Registration {
  public:
   Status wait_until_listed() override { return {}; }
-  Status withdraw() override { return {}; }
+  Status withdraw(Duration /*longest_wait*/) override { return {}; }
 };
 
 class StaticRegistry final : public Registry {

@@ -3,6 +3,8 @@
 #include <boost/asio/ip/v6_only.hpp>
 #include <boost/asio/post.hpp>
 
+#include "io/name_resolver.h"
+
 namespace roost {
 namespace {
 
@@ -13,11 +15,13 @@ constexpr Duration kPauseAfterFailure = std::chrono::milliseconds(100);
 }  // namespace
 
 Result<Endpoint> Acceptor::listen(const Endpoint& address, int backlog) {
+  const auto refuse = [&address](const std::string& why) {
+    return unavailable(fmt::format("cannot listen on {}: {}", address, why));
+  };
+  const auto found = NameResolver::look_up(address.host());
+  if (!found) return refuse(found.error().message());
   try {
-    Tcp::resolver resolver(loop_.context());
-    const Tcp::endpoint local =
-        *resolver.resolve(address.host(), std::to_string(address.port()), Tcp::resolver::numeric_service)
-             .begin();
+    const Tcp::endpoint local(found->front(), address.port());
     socket_.open(local.protocol());
     close_on_exec(socket_.native_handle());
     socket_.set_option(Tcp::acceptor::reuse_address(true));
@@ -28,7 +32,7 @@ Result<Endpoint> Acceptor::listen(const Endpoint& address, int backlog) {
   } catch (const boost::system::system_error& failure) {
     error_code ignored;
     socket_.close(ignored);
-    return unavailable(fmt::format("cannot listen on {}: {}", address, failure.code().message()));
+    return refuse(failure.code().message());
   }
 }
 

@@ -28,8 +28,6 @@ unsigned usable_cores() {
   return std::min(static_cast<unsigned>(std::max(cores, 1L)), cpu_quota().value_or(~0U));
 }
 
-bool polling_can_help() {
-  return sysconf(_SC_NPROCESSORS_ONLN) > 1 && cpu_quota() != 1U;
-}
+bool polling_can_help() { return sysconf(_SC_NPROCESSORS_ONLN) > 1 && cpu_quota() != 1U; }
 
 }  // namespace roost

@@ -13,32 +13,29 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
   Operation(EventLoop& loop, Endpoint target, TimePoint deadline, Callback done)
       : loop_(loop), target_(std::move(target)), deadline_(deadline), done_(std::move(done)) {}
 
-  void start() {
+  void start(NameResolver& resolver) {
     error_code not_literal;
     const auto literal = asio::ip::make_address(target_.host(), not_literal);
-    if (not_literal) return resolve();
-    addresses_.emplace_back(literal, target_.port());
-    connect_next();
+    if (!not_literal) return on_resolved(NameResolver::Addresses{literal});
+    timer_.start(loop_.timers(), deadline_);
+    resolver.resolve(target_.host(), [&loop = loop_, weak = weak_from_this()](const auto& found) {
+      loop.post([weak, found] {
+        if (const auto self = weak.lock(); self && self->done_) self->on_resolved(found);
+      });
+    });
   }
 
   void abandon() {
     done_ = nullptr;
     timer_.cancel();
-    resolver_.cancel();
     close_socket();
   }
 
  private:
-  void resolve() {
-    timer_.start(loop_.timers(), deadline_);
-    resolver_.async_resolve(
-        target_.host(), std::to_string(target_.port()), Tcp::resolver::numeric_service,
-        [self = shared_from_this()](error_code error, const Tcp::resolver::results_type& found) {
-          if (!self->done_) return;
-          if (error) return self->fail("cannot resolve its name: " + error.message());
-          self->addresses_.assign(found.begin(), found.end());
-          self->connect_next();
-        });
+  void on_resolved(const Result<NameResolver::Addresses>& found) {
+    if (!found) return fail(found.error().message());
+    for (const auto& address : *found) addresses_.emplace_back(address, target_.port());
+    connect_next();
   }
 
   void connect_next() {
@@ -81,19 +78,17 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
   Endpoint target_;
   TimePoint deadline_;
   Callback done_;
-  Tcp::resolver resolver_{loop_.context()};
   TcpSocket socket_{loop_.context()};
   std::deque<Tcp::endpoint> addresses_;
   Timer timer_{[this] { on_timeout(); }};
 };
 
-Dialer::Dialer(EventLoop& loop, const Endpoint& target, TimePoint deadline, Callback done)
+Dialer::Dialer(EventLoop& loop, NameResolver& resolver, const Endpoint& target, TimePoint deadline,
+               Callback done)
     : operation_(std::make_shared<Operation>(loop, target, deadline, std::move(done))) {
-  operation_->start();
+  operation_->start(resolver);
 }
 
-Dialer::~Dialer() {
-  operation_->abandon();
-}
+Dialer::~Dialer() { operation_->abandon(); }
 
 }  // namespace roost

@@ -5,6 +5,7 @@
 
 #include "io/byte_stream.h"
 #include "io/event_loop.h"
+#include "io/name_resolver.h"
 
 namespace roost {
 
@@ -15,7 +16,7 @@ class Dialer {
   using Callback = std::function<void(Result<std::unique_ptr<ByteStream>>)>;
 
   // Calls `done` once, later and by `deadline`, unless the Dialer is destroyed first. `done` may destroy it.
-  Dialer(EventLoop& loop, const Endpoint& target, TimePoint deadline, Callback done);
+  Dialer(EventLoop& loop, NameResolver& resolver, const Endpoint& target, TimePoint deadline, Callback done);
   Dialer(const Dialer&) = delete;
   Dialer& operator=(const Dialer&) = delete;
   ~Dialer();

@@ -12,8 +12,7 @@
 namespace roost {
 namespace {
 
-// A pool that has grown past this is emptied a little later, so memory returns after a burst.
-constexpr std::size_t kBytesAlwaysKept = std::size_t{1} << 20;
+// A pool that has grown is emptied this much later, so memory returns after a burst.
 constexpr Duration kTrimAfter = std::chrono::seconds(2);
 
 thread_local EventLoop* current_loop = nullptr;
@@ -29,9 +28,7 @@ EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std
   pthread_setname_np(thread_.native_handle(), name.c_str());
 }
 
-EventLoop* EventLoop::current() {
-  return current_loop;
-}
+EventLoop* EventLoop::current() { return current_loop; }
 
 bool EventLoop::post(std::function<void()> task) {
   const std::scoped_lock lock(posting_);
@@ -58,7 +55,9 @@ void EventLoop::stop() {
 
 void EventLoop::run() {
   current_loop = this;
-  buffers_.emplace();
+  buffers_.emplace([this] {
+    if (!trim_buffers_.pending()) trim_buffers_.start(timers_, now() + kTrimAfter);
+  });
   const auto work = asio::make_work_guard(context());
   while (!context().stopped()) {
     try {
@@ -79,9 +78,6 @@ void EventLoop::wake_at(TimePoint time) {
 
 void EventLoop::worked(TimePoint arrived) {
   const TimePoint done = now();
-  if (buffers_->kept_bytes() > kBytesAlwaysKept && !trim_buffers_.pending()) {
-    trim_buffers_.start(timers_, done + kTrimAfter);
-  }
   poll_policy_.worked(arrived, done);
   if (!polling_ && poll_policy_.should_poll(done)) poll();
 }

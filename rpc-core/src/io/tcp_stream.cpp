@@ -76,8 +76,6 @@ Endpoint to_endpoint(const Tcp::endpoint& endpoint) {
   return {address.to_string(), endpoint.port()};
 }
 
-void close_on_exec(int descriptor) {
-  fcntl(descriptor, F_SETFD, FD_CLOEXEC);
-}
+void close_on_exec(int descriptor) { fcntl(descriptor, F_SETFD, FD_CLOEXEC); }
 
 }  // namespace roost

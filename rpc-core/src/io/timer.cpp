@@ -9,9 +9,7 @@ void Timer::start(TimerQueue& queue, TimePoint due) {
   queue.add(*this);
 }
 
-void Timer::unlink() {
-  std::exchange(queue_, nullptr)->remove(*this);
-}
+void Timer::unlink() { std::exchange(queue_, nullptr)->remove(*this); }
 
 TimerQueue::~TimerQueue() {
   while (!timers_.empty()) timers_.begin()->cancel();

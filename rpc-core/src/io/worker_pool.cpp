@@ -6,6 +6,11 @@
 #include <system_error>
 
 namespace roost {
+namespace {
+
+thread_local const WorkerPool* current_pool = nullptr;
+
+}  // namespace
 
 WorkerPool::~WorkerPool() {
   {
@@ -29,7 +34,14 @@ bool WorkerPool::submit(std::function<void()> work, TimePoint deadline) {
   return true;
 }
 
-bool WorkerPool::stuck(TimePoint now) const {
+bool WorkerPool::owns_this_thread() const { return current_pool == this; }
+
+std::uint64_t WorkerPool::finished() const {
+  const std::scoped_lock lock(mutex_);
+  return finished_;
+}
+
+bool WorkerPool::all_overdue(TimePoint now) const {
   const std::scoped_lock lock(mutex_);
   return workers_.size() == most_threads_ &&
          std::all_of(workers_.begin(), workers_.end(),
@@ -47,6 +59,7 @@ void WorkerPool::add_worker() {
 }
 
 void WorkerPool::serve(Worker& worker) {
+  current_pool = this;
   std::unique_lock lock(mutex_);
   for (;;) {
     wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
@@ -59,6 +72,7 @@ void WorkerPool::serve(Worker& worker) {
     lock.lock();
     worker.deadline = TimePoint::max();
     --unfinished_;
+    ++finished_;
   }
 }
 

@@ -20,11 +20,14 @@ class WorkerPool {
   // Runs what is queued, and joins the threads.
   ~WorkerPool();
 
-  // False if the queue is full. `work` must not throw. Running past `deadline` counts towards `stuck`.
+  // False if the queue is full. `work` must not throw. Running past `deadline` makes its thread overdue.
   bool submit(std::function<void()> work, TimePoint deadline = TimePoint::max());
 
-  // True if every thread that the pool may have is in work that is past its deadline. Busy is not stuck.
-  bool stuck(TimePoint now) const;
+  // True if every thread that the pool may have is in work that is past its deadline.
+  bool all_overdue(TimePoint now) const;
+  // How many jobs have ended.
+  std::uint64_t finished() const;
+  bool owns_this_thread() const;
 
   std::size_t threads() const { return most_threads_; }
   std::size_t queue_size() const { return queue_size_; }
@@ -49,6 +52,7 @@ class WorkerPool {
   std::deque<Job> queue_;
   std::list<Worker> workers_;
   std::size_t unfinished_ = 0;  // Queued or running.
+  std::uint64_t finished_ = 0;
   bool stopping_ = false;
 };
 

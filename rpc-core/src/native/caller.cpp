@@ -6,21 +6,21 @@ namespace roost::native {
 
 using detail::OutboundCall;
 
-void Caller::start(OutboundCall& call) {
+void Caller::start(OutboundCall& call, TimePoint now) {
   if (call.request.size() > link_.peer_message_limit()) {
     return call.on_failure(
         detail::message_too_large(call.request.size(), link_.peer_message_limit(), "the server's"));
   }
   if (link_.congested() || !waiting_.empty()) return waiting_.push(call);
-  send(call);
+  send(call, now);
 }
 
 void Caller::on_room() {
-  while (!waiting_.empty() && !link_.congested()) send(waiting_.pop());
+  while (!waiting_.empty() && !link_.congested()) send(waiting_.pop(), link_.loop().now());
 }
 
-void Caller::send(OutboundCall& call) {
-  const Duration remaining = call.deadline - link_.loop().now();
+void Caller::send(OutboundCall& call, TimePoint now) {
+  const Duration remaining = call.deadline - now;
   if (remaining <= Duration::zero())
     return call.on_failure(deadline_exceeded("timed out before it could be sent"));
   const wire::CallId id = std::exchange(next_id_, next_id_ + 2);

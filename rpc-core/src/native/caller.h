@@ -12,7 +12,7 @@ class Caller {
   Caller(Link& link, detail::Connection& connection, Link::Side side)
       : link_(link), connection_(connection), next_id_(side == Link::Side::dialer ? 1 : 2) {}
 
-  void start(detail::OutboundCall& call);
+  void start(detail::OutboundCall& call, TimePoint now);
   void abandon(detail::OutboundCall& call, bool tell_peer);
   void on_response(const wire::Frame& frame);
   void on_room();
@@ -25,7 +25,7 @@ class Caller {
   bool idle() const { return open_.empty() && waiting_.empty(); }
 
  private:
-  void send(detail::OutboundCall& call);
+  void send(detail::OutboundCall& call, TimePoint now);
 
   Link& link_;
   detail::Connection& connection_;

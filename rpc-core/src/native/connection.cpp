@@ -40,7 +40,7 @@ class NativeConnection final : public detail::Connection, public Link {
 
   void set_remote(std::shared_ptr<Remote> remote) { callee_.set_remote(std::move(remote)); }
 
-  void start_call(detail::OutboundCall& call) override { caller_.start(call); }
+  void start_call(detail::OutboundCall& call, TimePoint now) override { caller_.start(call, now); }
 
   void abandon_call(detail::OutboundCall& call, bool tell_peer) override {
     caller_.abandon(call, tell_peer);

@@ -2,6 +2,7 @@
 
 #include <boost/asio/any_completion_handler.hpp>
 #include <boost/asio/deferred.hpp>
+#include <boost/asio/post.hpp>
 
 namespace roost {
 namespace {
@@ -51,6 +52,7 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
     return refuse(invalid_argument(
         fmt::format("the request is not a valid {}", route->handler->request_prototype->GetTypeName())));
   }
+  ++running_;
   // A handler that returns at once parks its runner again, as there is room for it: `runner` stays valid.
   if (fresh) {
     runner.task = &tasks_.spawn(run(std::move(fresh)));
@@ -71,6 +73,11 @@ asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {
     } catch (...) {
       call.set_exception(std::current_exception());
     }
+    if (EventLoop::current() != &loop_) {  // The handler has moved itself to another executor.
+      co_await asio::this_coro::throw_if_cancelled(false);
+      co_await asio::post(loop_.executor(), asio::deferred);
+    }
+    --running_;
     call.end();
     if (draining_ || parked_.size() >= kMostParked) break;
 

@@ -14,6 +14,8 @@ class Dispatcher final : public detail::CallSink {
 
   detail::InboundCall* accept(detail::Responder& responder, const detail::CallRequest& request) override;
 
+  bool idle() const { return running_ == 0; }
+
   // Refuses new calls from now on, and calls `done` when the last handler has returned.
   // The dispatcher may be destroyed after that.
   void drain(std::function<void()> done);
@@ -27,6 +29,7 @@ class Dispatcher final : public detail::CallSink {
   ServerShared& server_;
   TaskGroup tasks_;
   std::vector<Runner*> parked_;
+  std::size_t running_ = 0;
   bool draining_ = false;
 };
 

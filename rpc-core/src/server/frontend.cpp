@@ -11,6 +11,8 @@ namespace {
 
 using detail::Connection;
 
+constexpr Duration kTimeToClose = std::chrono::milliseconds(250);
+
 std::size_t worker_count(const ServerSettings& settings) {
   return settings.workers != 0 ? settings.workers : std::max(16U, 4 * usable_cores());
 }
@@ -38,9 +40,12 @@ class Frontend::Shard final : public Connection::Observer {
     for (const auto& [key, connection] : Connections(connections_)) connection->drain();
   }
 
-  void close() {
+  // True if there was nothing to cut off.
+  bool close() {
+    const bool clean = connections_.empty() && dispatcher_.idle();
     const Error reason = unavailable("the server stopped before the call had finished");
     for (const auto& [key, connection] : Connections(connections_)) connection->close(reason);
+    return clean;
   }
 
  private:
@@ -86,9 +91,7 @@ Frontend::~Frontend() {
   for (std::size_t index = 0; index < loops_.size(); ++index) loops_[index].run_and_wait([] {});
 }
 
-Result<Endpoint> Frontend::listen(const Endpoint& address) {
-  return acceptor_->listen(address, backlog_);
-}
+Result<Endpoint> Frontend::listen(const Endpoint& address) { return acceptor_->listen(address, backlog_); }
 
 void Frontend::serve(Endpoint advertised) {
   shared_.address = std::move(advertised);
@@ -100,7 +103,11 @@ Status Frontend::drain(Duration timeout) {
   acceptor_->close();
   on_each_shard([drained = drained_](Shard& shard) { shard.drain(drained); });
   if (drained_.wait_for(timeout)) return {};
-  on_each_shard([](Shard& shard) { shard.close(); });
+  const Countdown clean(shards_.size());
+  on_each_shard([clean](Shard& shard) {
+    if (shard.close()) clean.arrive();
+  });
+  if (clean.wait_for(kTimeToClose)) return {};
   return deadline_exceeded(
       fmt::format("calls or callers were still there after {}, and were cut off", format_duration(timeout)));
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <functional>
 #include <memory>
 #include <string_view>
@@ -52,7 +53,10 @@ class Runtime {
   // Runs a coroutine on a loop as a task that the runtime owns: its exception is logged, and the runtime's
   // destructor cancels and awaits it. A function is kept until its coroutine ends, and so are its captures.
   void spawn(asio::awaitable<void> task);
-  void spawn(std::function<asio::awaitable<void>()> task);
+  template <std::invocable Function>
+  void spawn(Function task) {
+    spawn(keep_and_run(std::move(task)));
+  }
 
   // A loop's executor, for posting, timers and other Asio objects, which must go before the runtime does.
   // On a loop it is that loop's; any other thread always gets the same one.
@@ -64,6 +68,11 @@ class Runtime {
  private:
   friend class Server;
   class State;
+
+  template <class Function>
+  static asio::awaitable<void> keep_and_run(Function task) {
+    co_await task();
+  }
 
   std::shared_ptr<Channel> channel(std::string_view interface);
   std::shared_ptr<Channel> channel(std::string_view interface, std::string_view addresses);

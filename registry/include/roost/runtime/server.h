@@ -11,7 +11,7 @@ namespace roost {
 // What `Server::run` calls on its own thread. Either may be empty.
 struct RunHooks {
   std::function<void()> started;
-  std::function<void()> stopping;  // While the server still takes calls.
+  std::function<void()> stopping;  // Before `run` stops the server.
 };
 
 // Serves services on one port, keeps them registered, and sends heartbeats to the monitors.
@@ -40,7 +40,8 @@ class Server {
   void request_stop();
 
   // Deregisters, tells callers to go elsewhere, and lets calls in flight finish. Those left after the drain
-  // timeout are cancelled, which is an error. Thread-safe, and harmless to repeat.
+  // timeout are cancelled, which is an error. Thread-safe, and harmless to repeat. A handler cannot wait for
+  // this, so there it acts as `request_stop` and returns an error.
   Status stop();
 
   // The advertised address, once started.

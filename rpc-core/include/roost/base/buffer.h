@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -64,9 +65,11 @@ class Buffer {
 // While it exists, keeps the blocks that its thread releases for that thread's next Buffers.
 class BufferPool {
  public:
+  static constexpr std::size_t kBytesAlwaysKept = std::size_t{1} << 20;
   static constexpr std::size_t kMostBytes = std::size_t{64} << 20;
 
-  BufferPool();
+  // `on_growth` is called whenever a block is kept past the first kBytesAlwaysKept.
+  explicit BufferPool(std::function<void()> on_growth = [] {});
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();
@@ -82,6 +85,7 @@ class BufferPool {
 
   std::array<Buffer::Block*, 64> free_{};  // Index n lists the blocks of 2^n bytes.
   std::size_t kept_bytes_ = 0;
+  std::function<void()> on_growth_;
 };
 
 }  // namespace roost

@@ -43,7 +43,7 @@ enum class Cause : std::uint8_t {
   overloaded = 2,            // The server's queue is full.
   transport = 3,             // The connection could not be made, or broke.
   no_providers = 4,          // The registry answered, and lists nobody.
-  registry_unreachable = 5,  // The registry has not answered, and no list is cached.
+  registry_unreachable = 5,  // The registry does not answer, and no provider is cached.
 };
 
 std::string_view to_string(Code code);

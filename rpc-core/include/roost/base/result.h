@@ -20,6 +20,7 @@ class Exception : public std::runtime_error {
 };
 
 // A value, or the Error that prevented it. Reading the side that is absent throws.
+// As with std::optional, name a Result before looping over part of its value: a temporary one would be gone.
 template <class T>
 class [[nodiscard]] Result {
  public:
@@ -27,8 +28,8 @@ class [[nodiscard]] Result {
   Result(const T& value) : state_(std::in_place_index<0>, value) {}
   Result(T&& value) : state_(std::in_place_index<0>, std::move(value)) {}
   Result(Error error) : state_(std::in_place_index<1>, std::move(error)) {}
-  // Asio's co_spawn needs a default for the value that accompanies an exception.
-  Result() : Result(unknown("no result")) {}
+  // So that `return {};` gives an empty value, as it gives a Status success.
+  Result() : state_(std::in_place_index<0>) {}
 
   bool ok() const { return state_.index() == 0; }
   explicit operator bool() const { return ok(); }

@@ -16,7 +16,7 @@ class CallOptions {
  public:
   CallOptions() noexcept : latest_(TimePoint::max()) {}
 
-  // For a nested call, which then ends no later than the call being handled.
+  // For a nested call, which then has the deadline of the call being handled, or its own timeout if sooner.
   CallOptions(const Context& parent) : latest_(parent.deadline()) {}
 
   template <class Rep, class Period>
@@ -33,7 +33,8 @@ class CallOptions {
   }
 
   TimePoint deadline(TimePoint now, Duration default_timeout) const {
-    return std::min(latest_, now + timeout_.value_or(default_timeout));
+    if (timeout_) return std::min(latest_, now + *timeout_);
+    return latest_ != TimePoint::max() ? latest_ : now + default_timeout;
   }
 
  private:

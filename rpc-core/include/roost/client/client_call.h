@@ -41,11 +41,11 @@ class ClientCall : public OutboundCall {
   // For any thread. `complete` follows once, and never inside this call unless the runtime has stopped.
   void start();
 
-  // For the caller's executor, between `start` and `release`. The call may still succeed.
+  // For any holder of a started call. It may still succeed.
   void cancel();
 
   // For the loop, when the providers that the call was waiting for may have become known.
-  void route();
+  void route(TimePoint now);
 
   // True if this is the thread of the call's loop, and `executor` is that loop's.
   bool starts_on(const asio::any_io_executor& executor) const;
@@ -56,17 +56,22 @@ class ClientCall : public OutboundCall {
   explicit ClientCall(PreparedCall call);
   ~ClientCall() = default;
 
-  virtual Message& response() = 0;
+  // False if the bytes are not the method's reply.
+  virtual bool parse(std::string_view reply) = 0;
   virtual void complete(Where where) = 0;
   virtual void destroy() = 0;
 
   // After `complete`.
   const std::optional<Error>& error() const { return error_; }
-  // Calls `destroy`, now or once a cancellation that is on its way to the loop has arrived.
+  // The call starts with one holder. The last `release` calls `destroy`.
+  void hold() { holders_.fetch_add(1, std::memory_order_relaxed); }
   void release();
+  // For a call that was started off its loop: false while it has yet to get there.
+  bool arrived() const { return arrived_; }
 
  private:
-  void begin();
+  void arrive();
+  void begin(TimePoint now);
   void on_reply(std::string_view message) override;
   void on_failure(const Error& error) override;
   void interrupt(Code code);
@@ -86,6 +91,7 @@ class ClientCall : public OutboundCall {
   Timer timer_{[this] { interrupt(Code::deadline_exceeded); }};
   std::atomic<std::uint32_t> holders_ = 1;
   std::uint32_t retries_used_ = 0;
+  std::atomic<bool> arrived_ = false;
   bool starting_ = false;
   bool finished_ = false;
 };

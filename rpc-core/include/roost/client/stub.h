@@ -33,6 +33,12 @@ class AsyncCall final : public ClientCall {
   }
 
  private:
+  // An executor that is shutting down destroys what it was given instead of running it, so that must own the
+  // call.
+  struct Release {
+    void operator()(AsyncCall* call) const { call->release(); }
+  };
+  using Owner = std::unique_ptr<AsyncCall, Release>;
   using Allocator = asio::recycling_allocator<AsyncCall>;
   using Executor = asio::associated_executor_t<Handler>;
   static constexpr bool kHasExecutor = !std::is_same_v<Executor, asio::system_executor>;
@@ -44,42 +50,41 @@ class AsyncCall final : public ClientCall {
         elsewhere_.emplace(executor);
     }
     if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected()) {
-      slot.assign([this](asio::cancellation_type type) {
+      hold();
+      slot.assign([call = Owner(this)](asio::cancellation_type type) {
         // The handler may have run, so a cancellation that demands no side effects cannot be honoured.
-        if (!!(type & (asio::cancellation_type::terminal | asio::cancellation_type::partial))) cancel();
+        if (!!(type & (asio::cancellation_type::terminal | asio::cancellation_type::partial))) call->cancel();
       });
     }
   }
 
   bool is_own(const Executor& executor) const {
-    if constexpr (std::is_same_v<Executor, asio::any_io_executor>) return starts_on(executor);
-    return false;
-  }
-
-  Message& response() override { return response_; }
-
-  void complete(Where where) override {
-    // Owning, since an executor that is shutting down destroys what it was given instead of running it.
-    auto deliver = [call = Owner(this)]() mutable { AsyncCall::deliver(std::move(call)); };
-    if (where == Where::inside_start) {
-      asio::post(asio::get_associated_executor(handler_), std::move(deliver));
-    } else if (elsewhere_) {
-      const auto work = std::move(*elsewhere_);
-      asio::dispatch(work.get_executor(), std::move(deliver));
+    if constexpr (std::is_same_v<Executor, asio::any_io_executor>) {
+      return starts_on(executor);
     } else {
-      deliver();
+      return false;
     }
   }
 
-  struct Release {
-    void operator()(AsyncCall* call) const { call->release(); }
-  };
-  using Owner = std::unique_ptr<AsyncCall, Release>;
+  bool parse(std::string_view reply) override { return decode(reply, response_); }
+
+  void complete(Where where) override {
+    if (where == Where::on_loop) return send_to_handler(Owner(this));
+    asio::post(asio::system_executor(), [call = Owner(this)]() mutable { send_to_handler(std::move(call)); });
+  }
+
+  static void send_to_handler(Owner call) {
+    if (!call->elsewhere_) return deliver(std::move(call));
+    const auto executor = call->elsewhere_->get_executor();
+    asio::dispatch(executor, [call = std::move(call)]() mutable { deliver(std::move(call)); });
+  }
 
   // The call's memory is recycled before the handler runs, for the call that it may start.
   static void deliver(Owner call) {
     Handler handler(std::move(call->handler_));
-    asio::get_associated_cancellation_slot(handler).clear();
+    const auto work = std::move(call->elsewhere_);
+    // Without an executor, the signal may be emitted on any thread at this moment, so its slot is left alone.
+    if constexpr (kHasExecutor) asio::get_associated_cancellation_slot(handler).clear();
     Result<Response> result =
         call->error() ? Result<Response>(*call->error()) : Result<Response>(std::move(call->response_));
     call.reset();

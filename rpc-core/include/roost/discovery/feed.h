@@ -27,7 +27,7 @@ class Feed : public std::enable_shared_from_this<Feed> {
   // A feed that never changes.
   static std::shared_ptr<Feed> fixed(std::string source, Result<Listing> listing);
 
-  // An error never replaces a listing, and a listing that equals the last is no change.
+  // An error never replaces a listing that has providers, and a listing that equals the last is no change.
   void publish(Result<Listing> listing);
 
   Snapshot latest() const;

@@ -21,7 +21,7 @@ class Registration {
   virtual ~Registration() = default;
   // Each waits for a bounded time. After a failure, the registry goes on trying in the background.
   virtual Status wait_until_listed() = 0;
-  virtual Status withdraw() = 0;
+  virtual Status withdraw(Duration longest_wait) = 0;
 };
 
 // Where servers are listed and found. Thread-safe.
