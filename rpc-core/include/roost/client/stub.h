@@ -75,14 +75,15 @@ class AsyncCall final : public ClientCall {
 
   static void send_to_handler(Owner call) {
     if (!call->elsewhere_) return deliver(std::move(call));
-    const auto executor = call->elsewhere_->get_executor();
-    asio::dispatch(executor, [call = std::move(call)]() mutable { deliver(std::move(call)); });
+    auto work = std::move(*call->elsewhere_);
+    const auto executor = work.get_executor();
+    asio::dispatch(executor,
+                   [call = std::move(call), work = std::move(work)]() mutable { deliver(std::move(call)); });
   }
 
   // The call's memory is recycled before the handler runs, for the call that it may start.
   static void deliver(Owner call) {
     Handler handler(std::move(call->handler_));
-    const auto work = std::move(call->elsewhere_);
     // Without an executor, the signal may be emitted on any thread at this moment, so its slot is left alone.
     if constexpr (kHasExecutor) asio::get_associated_cancellation_slot(handler).clear();
     Result<Response> result =

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
 #include <functional>
 
@@ -30,7 +31,10 @@ class Timer {
 
   void unlink();
 
-  boost::intrusive::set_member_hook<boost::intrusive::link_mode<boost::intrusive::normal_link>> hook_;
+  using Unchecked = boost::intrusive::link_mode<boost::intrusive::normal_link>;
+  boost::intrusive::list_member_hook<Unchecked> list_hook_;
+  boost::intrusive::set_member_hook<Unchecked> set_hook_;
+  bool overtaken_ = false;
   TimerQueue* queue_ = nullptr;
   TimePoint due_;
   std::function<void()> on_expiry_;
@@ -54,17 +58,17 @@ class TimerQueue {
   struct DueEarlier {
     bool operator()(const Timer& left, const Timer& right) const { return left.due_ < right.due_; }
   };
-  using Timers =
-      boost::intrusive::multiset<Timer,
-                                 boost::intrusive::member_hook<Timer, decltype(Timer::hook_), &Timer::hook_>,
-                                 boost::intrusive::compare<DueEarlier>>;
+  using ByList = boost::intrusive::member_hook<Timer, decltype(Timer::list_hook_), &Timer::list_hook_>;
+  using BySet = boost::intrusive::member_hook<Timer, decltype(Timer::set_hook_), &Timer::set_hook_>;
 
   void add(Timer& timer);
   void remove(Timer& timer);
+  Timer* earliest();
 
-  Timers timers_;
-  // Calls with equal timeouts fall due in the order they start, so each goes just before this one.
-  Timers::iterator hint_ = timers_.end();
+  // Calls with equal timeouts fall due in the order they start, so most timers only ever need the list.
+  // One moves to the tree when a timer that is due sooner is started after it.
+  boost::intrusive::list<Timer, ByList> in_order_;
+  boost::intrusive::multiset<Timer, BySet, boost::intrusive::compare<DueEarlier>> overtaken_;
   TimePoint wake_ = TimePoint::max();
   std::function<void(TimePoint)> wake_at_;
 };
