@@ -13,8 +13,9 @@ class FriendlyGreeter final : public demo::GreeterService {
 
 int main(int argc, char** argv) {
   roost::Settings settings;
-  if (auto exit_code = roost::parse_command_line(argc, argv, "Serves demo.Greeter.", settings))
+  if (auto exit_code = roost::parse_command_line(argc, argv, "Serves demo.Greeter.", settings)) {
     return *exit_code;
+  }
 
   roost::Runtime runtime(settings);
   FriendlyGreeter greeter;

@@ -89,8 +89,9 @@ class Pipe {
         input_.resize(std::max(input_.size(), sizeof length + length));
         break;
       }
-      if (!message_.ParseFromArray(input_.data() + used + sizeof length, static_cast<int>(length)))
+      if (!message_.ParseFromArray(input_.data() + used + sizeof length, static_cast<int>(length))) {
         message_.Clear();
+      }
       on_message_(*this, message_);
     }
     filled_ -= used;

@@ -58,15 +58,18 @@ void drive(const Workload& workload, Tally& tally) {
   if (workload.blocking) {
     return run_blocking_callers(workload, tally, [&](std::size_t /*connection*/, Tally& own) {
       const auto blocking = client.blocking();
-      for (Clock::time_point began = Clock::now(); own.record(began, echoes(blocking.Say(request), request));)
+      for (Clock::time_point began = Clock::now();
+           own.record(began, echoes(blocking.Say(request), request));) {
         continue;
+      }
     });
   }
   // Tasks spawned by one thread share a loop, and so can share the tally.
   const std::size_t in_flight = workload.connections * workload.in_flight_each;
   std::latch finished(static_cast<std::ptrdiff_t>(in_flight));
-  for (std::size_t call = 0; call < in_flight; ++call)
+  for (std::size_t call = 0; call < in_flight; ++call) {
     runtime.spawn(call_in_turn(client, request, tally, finished));
+  }
   finished.wait();
 }
 

@@ -46,16 +46,18 @@ bool Tally::record(Clock::time_point& began, bool correct) {
 void Tally::merge(const Tally& other) {
   calls_ += other.calls_;
   errors_ += other.errors_;
-  for (std::size_t bucket = 0; bucket < latencies_.size(); ++bucket)
+  for (std::size_t bucket = 0; bucket < latencies_.size(); ++bucket) {
     latencies_[bucket] += other.latencies_[bucket];
+  }
 }
 
 double Tally::percentile_us(double share) const {
   std::uint64_t seen = 0;
   for (std::size_t bucket = 0; bucket < latencies_.size(); ++bucket) {
     seen += latencies_[bucket];
-    if (static_cast<double>(seen) >= share * static_cast<double>(calls_))
+    if (static_cast<double>(seen) >= share * static_cast<double>(calls_)) {
       return static_cast<double>(floor_of(bucket)) / 1000;
+    }
   }
   return 0;
 }

@@ -94,8 +94,9 @@ TEST(BadRequest, FailsAloneAndTheConnectionGoesOn) {
 TEST(SlowClient, IsUnderstoodAByteAtATime) {
   const LabServer server;
   FramePeer peer = FramePeer::dial(server.server.address());
-  for (const char byte : request_bytes(1, "lab.Lab/Echo", note("slowly").SerializeAsString()))
+  for (const char byte : request_bytes(1, "lab.Lab/Echo", note("slowly").SerializeAsString())) {
     peer.socket.send({&byte, 1});
+  }
   EXPECT_THAT(std::string(peer.expect(FrameType::response).body), HasSubstr("slowly"));
 }
 
@@ -114,15 +115,17 @@ TEST(SlowClient, ThatDoesNotReadIsNotReadEitherUntilItCatchesUp) {
   // All in one write, as a pipelining client sends them.
   constexpr wire::CallId kRequests = 200;
   std::string requests;
-  for (wire::CallId id = 1; id <= kRequests; ++id)
+  for (wire::CallId id = 1; id <= kRequests; ++id) {
     requests += request_bytes(id, "lab.Lab/Inflate", note("", 1 << 20).SerializeAsString());
+  }
   peer.socket.send(requests);
   ASSERT_TRUE(peer.socket.readable(kPatience));
 
   // Connections take turns at the loops, so one of these two is answered after the slow client's loop is
   // done.
-  for (int other = 0; other < 2; ++other)
+  for (int other = 0; other < 2; ++other) {
     EXPECT_THAT(Node().lab(server.address()).blocking().Sleep(note("")), Succeeds());
+  }
   EXPECT_LT(server.bench.entered, 50);
   for (wire::CallId id = 1; id <= kRequests; ++id) ASSERT_EQ(peer.expect(FrameType::response).id, id);
 }

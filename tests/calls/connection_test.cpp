@@ -64,8 +64,9 @@ TEST(Redialling, BacksOffInsteadOfDiallingForEachCall) {
   settings.client.redial_first = settings.client.redial_longest = 1h;
   Node caller(settings);
   const auto lab = caller.lab(hangs_up.address()).blocking();
-  for (int call = 0; call < 100; ++call)
+  for (int call = 0; call < 100; ++call) {
     EXPECT_THAT(lab.Echo(note("")), CallFails(Code::unavailable, Execution::did_not_run, ""));
+  }
   EXPECT_EQ(hangs_up.connections_made(), 1U);
 }
 

@@ -111,8 +111,9 @@ TEST(Failover, LosesAndRepeatsNoCallWhileServersAreReplacedUnderLoad) {
   std::vector<std::jthread> load(8);
   for (std::jthread& thread : load) {
     thread = std::jthread([&](const std::stop_token& stop) {
-      for (; !stop.stop_requested(); ++succeeded)
+      for (; !stop.stop_requested(); ++succeeded) {
         ASSERT_THAT(caller.lab().blocking().Sleep(note("", succeeded % 2)), Succeeds());
+      }
     });
   }
   int runs = 0;

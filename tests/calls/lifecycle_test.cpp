@@ -75,8 +75,9 @@ TEST(Stopping, CutsOffWhatOutlastsTheDrainTimeout) {
   caller.lab(server.address()).Sleep(note("", 3'600'000), calls[1].callback());
   ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
   EXPECT_THAT(server.server.stop(), Fails(Code::deadline_exceeded, "cut off"));
-  for (const Pending& call : calls)
+  for (const Pending& call : calls) {
     EXPECT_THAT(call.get(), CallFails(Code::unavailable, Execution::may_have_run, "the server stopped"));
+  }
   EXPECT_TRUE(eventually([&] { return server.bench.cancelled == 2; }));
 }
 

@@ -123,8 +123,9 @@ TEST_F(MonitorTest, AWedgedWorkerPoolIsEvictedWhileItsSessionLivesAndReturnsWhen
   Node caller(settings());
   const auto client = caller.lab(server.address).blocking();
   ASSERT_THAT(client.Echo(note("")), Succeeds());
-  for (int worker = 0; worker < 2; ++worker)
+  for (int worker = 0; worker < 2; ++worker) {
     EXPECT_THAT(client.Block(500ms, note("")), Fails(Code::deadline_exceeded, ""));
+  }
 
   ASSERT_TRUE(goes(server));
   server.await("withholding heartbeats: all 2 workers are past their calls' deadlines");
@@ -171,8 +172,9 @@ TEST_F(MonitorTest, AnOverloadedPoolThatKeepsFinishingCallsIsNotStuck) {
   Node caller(settings());
   // Five times what it can do, so each call reaches a worker just before its deadline.
   const std::jthread load([&](const std::stop_token& stop) {
-    for (; !stop.stop_requested(); std::this_thread::sleep_for(5ms))
+    for (; !stop.stop_requested(); std::this_thread::sleep_for(5ms)) {
       caller.lab().Work(200ms, note("", 50), [](const auto& /*reply*/) {});
+    }
   });
   outlast_an_eviction();
   outlast_an_eviction();
@@ -311,8 +313,9 @@ TEST_F(MonitorTest, ItClosesTheConnectionOfAnEvictedServerAndPingsAreNoHeartbeat
   peer.socket.send(request_bytes(1, "roost.v1.Heartbeat/Beat", beat.SerializeAsString()));
   auto frame = peer.next();
   for (; frame && frame->type != wire::FrameType::close; frame = peer.next()) {
-    if (frame->type == wire::FrameType::ping)
+    if (frame->type == wire::FrameType::ping) {
       peer.socket.send(frame_bytes({wire::FrameType::ping, wire::flag::kAnswer, 0, {}}));
+    }
   }
   ASSERT_TRUE(frame);
   EXPECT_THAT(std::string(frame->body), HasSubstr("evicted: 3 idle events"));

@@ -58,8 +58,9 @@ TEST(Programs, AServerOutOfDescriptorsKeepsItsConnectionsSaysSoOnceAndRecovers) 
   std::vector<Socket> crowd(100);
   for (Socket& socket : crowd) socket = Socket::connect(port.local());
   server.await("cannot accept connections");
-  for (int call = 0; call < 100; ++call)
+  for (int call = 0; call < 100; ++call) {
     ASSERT_THAT(caller.lab(port.address()).blocking().Echo(note("")), Succeeds());
+  }
   EXPECT_EQ(server.count("cannot accept connections"), 1U);
   crowd.clear();
   EXPECT_THAT(Node().lab(port.address()).blocking().Echo(note("")), Succeeds());

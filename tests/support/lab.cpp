@@ -125,8 +125,9 @@ LabServer::LabServer(Settings settings, std::shared_ptr<Registry> registry)
 }
 
 const Result<Note>& Pending::get() const {
-  if (future_.wait_for(2 * kPatience) != std::future_status::ready)
+  if (future_.wait_for(2 * kPatience) != std::future_status::ready) {
     throw std::runtime_error("the call never completed");
+  }
   return future_.get();
 }
 

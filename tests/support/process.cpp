@@ -48,8 +48,9 @@ Process::~Process() {
     waitpid(id_, nullptr, 0);
   }
   EXPECT_EQ(count("Sanitizer"), 0U) << name_;
-  if (::testing::Test::HasFailure() || std::uncaught_exceptions() > 0)
+  if (::testing::Test::HasFailure() || std::uncaught_exceptions() > 0) {
     std::cout << "--- " << name_ << '\n' << output();
+  }
 }
 
 void Process::signal(int number) const {
@@ -77,8 +78,9 @@ std::size_t Process::count(std::string_view text) const {
 }
 
 std::string Process::await(std::string_view text, std::size_t times) const {
-  if (!eventually([&] { return count(text) >= times; }))
+  if (!eventually([&] { return count(text) >= times; })) {
     throw std::runtime_error(name_ + " never said: " + std::string(text));
+  }
   const std::string all = output();
   const std::size_t start = all.rfind(text) + text.size();
   return all.substr(start, all.find_first_of(" \n", start) - start);

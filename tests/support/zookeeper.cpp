@@ -2,6 +2,8 @@
 
 #include <zookeeper/zookeeper.h>
 
+#include <list>
+
 #include "support/eventually.h"
 
 namespace roost::test {
@@ -79,21 +81,22 @@ void Observer::put(const std::string& path, const std::string& data) const {
     return zoo_create(handle_, node.c_str(), contents.data(), static_cast<int>(contents.size()),
                       &ZOO_OPEN_ACL_UNSAFE, 0, nullptr, 0);
   };
-  for (std::size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1))
+  for (std::size_t end = path.find('/', 1); end != std::string::npos; end = path.find('/', end + 1)) {
     create(path.substr(0, end), {});
+  }
   const int code = create(path, data);
   found(code == ZNODEEXISTS ? zoo_set(handle_, path.c_str(), data.data(), static_cast<int>(data.size()), -1)
                             : code);
 }
 
 void Observer::remove(const std::string& path) const {
-  std::vector<std::string> paths{path};
-  for (std::size_t next = 0; next != paths.size();) {
-    const std::string parent = paths[next++];
+  std::list<std::string> paths{path};
+  for (const std::string& parent : paths) {  // It grows as it is walked.
     for (const std::string& name : children(parent)) paths.push_back(fmt::format("{}/{}", parent, name));
   }
-  for (auto node = paths.rbegin(); node != paths.rend(); ++node)
+  for (auto node = paths.rbegin(); node != paths.rend(); ++node) {
     found(zoo_delete(handle_, node->c_str(), -1));
+  }
 }
 
 void Observer::make_read_only(const std::string& path) const {

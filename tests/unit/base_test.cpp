@@ -29,8 +29,9 @@ TEST(Duration, RefusesAMissingUnitOrAStrangeNumber) {
 }
 
 TEST(Duration, IsWrittenAsItWouldBeTyped) {
-  for (const char* text : {"0s", "50us", "1.5ms", "1.5s", "90s", "5m", "2h"})
+  for (const char* text : {"0s", "50us", "1.5ms", "1.5s", "90s", "5m", "2h"}) {
     EXPECT_EQ(format_duration(*parse_duration(text)), text);
+  }
 }
 
 TEST(Duration, SaturatesInsteadOfOverflowing) {

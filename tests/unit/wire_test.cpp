@@ -140,8 +140,9 @@ TEST(FrameDecoder, DamagedStreamsNeverYieldBytesThatWereNotSent) {
     FrameDecoder decoder;
     decoder.allow(0, kLimit);
     std::string accepted;
-    for (const std::string& frame : decode(decoder, stream, [&] { return 1 + random() % 40; }))
+    for (const std::string& frame : decode(decoder, stream, [&] { return 1 + random() % 40; })) {
       accepted += frame;
+    }
     ASSERT_TRUE(stream.starts_with(accepted)) << round;
   }
 }

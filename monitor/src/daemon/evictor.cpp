@@ -67,8 +67,9 @@ asio::awaitable<Status> Evictor::reconcile() {
   for (const std::string& instance : roster_.endings()) steps.push_back(end(instance));
   for (const std::string& instance : roster_.suspects()) steps.push_back(examine(instance));
   for (const std::string& instance : stored) {
-    if (!roster_.evictions().contains(instance) && !roster_.endings().contains(instance))
+    if (!roster_.evictions().contains(instance) && !roster_.endings().contains(instance)) {
       steps.push_back(adopt(instance));
+    }
   }
 
   Status outcome;

@@ -18,8 +18,9 @@ void HeartbeatReceiver::stop_judging() {
 }
 
 Reply<v1::BeatReply> HeartbeatReceiver::Beat(Context& context, const v1::BeatRequest& beat) {
-  if (Status valid = check_identity(beat.instance(), beat.address(), beat.interfaces()); !valid)
+  if (Status valid = check_identity(beat.instance(), beat.address(), beat.interfaces()); !valid) {
     co_return valid.error();
+  }
   session_.loop().post([this, beat, connection = context.remote()] {
     if (evictor_) evictor_->heard(beat, connection);
   });

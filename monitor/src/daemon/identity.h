@@ -20,8 +20,9 @@ inline Status check_identity(const std::string& instance, const std::string& add
   }
   const auto endpoint = Endpoint::parse(address);
   if (!endpoint) return endpoint.error();
-  if (endpoint->to_string() != address)
+  if (endpoint->to_string() != address) {
     return invalid_argument(fmt::format("write the address as {}", *endpoint));
+  }
 
   std::size_t name_bytes = 0;
   for (const std::string& interface : interfaces) {

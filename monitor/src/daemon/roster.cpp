@@ -32,8 +32,9 @@ void Roster::heard(const v1::BeatRequest& beat, const std::shared_ptr<Remote>& c
   auto found = instances_.find(beat.instance());
   if (found == instances_.end()) {
     const bool was_full = std::exchange(full_, instances_.size() >= kMostInstances);
-    if (full_ && !was_full)
+    if (full_ && !was_full) {
       log_.error("{} servers are followed already; further ones are not", kMostInstances);
+    }
     if (full_) return;
     found = instances_.emplace(beat.instance(), Instance{beat, Stability(rules_, now), now}).first;
     log_.info("following {} ({}), instance {}", beat.address(), fmt::join(beat.interfaces(), ", "),
@@ -92,8 +93,9 @@ v1::EvictionRecord Roster::make_record(const Instance& instance) const {
                                 format_duration(rules_.idle)));
   record.set_monitor(monitor_address_);
   *record.mutable_evicted_at() = wall_time_before({});
-  for (const TimePoint event : instance.stability.idle_events())
+  for (const TimePoint event : instance.stability.idle_events()) {
     *record.add_idle_events() = wall_time_before(now_ - event);
+  }
   *record.mutable_clean_spell() = TimeUtil::NanosecondsToDuration(instance.stability.clean_spell().count());
   return record;
 }

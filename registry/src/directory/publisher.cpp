@@ -16,8 +16,9 @@ Publisher::Publisher(zk::Session& session, Offer offer)
 void Publisher::begin(std::function<void(Status)> settled) {
   waiter_ = std::move(settled);
   std::vector<std::string> watched{paths::eviction(instance_), paths::presence(instance_), paths::kMonitors};
-  for (const auto& [interface, provider] : offer_)
+  for (const auto& [interface, provider] : offer_) {
     watched.push_back(paths::child(paths::directory(interface), name_));
+  }
   start(watched);
 }
 

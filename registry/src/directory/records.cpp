@@ -84,8 +84,9 @@ Result<Provider> read_provider(std::string_view name, std::string_view data) {
   const auto record = from_json<v1::ProviderRecord>(data);
   if (!record) return record.error();
   provider.implementation = record->implementation();
-  if (!record->protocols().empty())
+  if (!record->protocols().empty()) {
     provider.protocols.assign(record->protocols().begin(), record->protocols().end());
+  }
   provider.instance = record->instance();
   if (record->has_weight()) provider.weight = record->weight();
   provider.zone = record->zone();

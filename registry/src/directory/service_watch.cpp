@@ -66,8 +66,9 @@ asio::awaitable<Status> ServiceWatch::read_nodes(std::vector<std::string> paths)
       auto provider = node.ok() ? read_provider(path.substr(directory_.size() + 1), node.data)
                                 : Result<Provider>(node.error("read it"));
       const auto known = nodes_.find(path);
-      if (!provider && (known == nodes_.end() || known->second.ok()))
+      if (!provider && (known == nodes_.end() || known->second.ok())) {
         log().warn("skipping {}: {}", path, provider.error().message());
+      }
       nodes_.insert_or_assign(path, std::move(provider));
     }
   }

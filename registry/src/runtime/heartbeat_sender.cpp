@@ -98,8 +98,9 @@ asio::awaitable<void> HeartbeatSender::say_goodbye(std::string monitor) {
   goodbye.set_leaving(true);
   const v1::HeartbeatClient client(open_channel_(monitor));
   const auto reply = co_await client.Beat(kShortestTimeout, goodbye);
-  if (!reply)
+  if (!reply) {
     loop_.log().debug("the monitor at {} was not told of leaving: {}", monitor, reply.error().message());
+  }
 }
 
 }  // namespace roost

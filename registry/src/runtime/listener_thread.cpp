@@ -14,8 +14,9 @@ class ListenerThread::Delivery : public std::enable_shared_from_this<Delivery> {
 
   void schedule() {
     const std::scoped_lock lock(queue_->mutex);
-    if (queue_->thread && !scheduled_.exchange(true))
+    if (queue_->thread && !scheduled_.exchange(true)) {
       queue_->thread->submit([self = shared_from_this()] { self->deliver(); });
+    }
   }
 
   void end() {

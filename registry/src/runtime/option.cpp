@@ -25,10 +25,12 @@ Option make_option(std::string name, std::string kind, std::string help, Value& 
 template <class Value>
 auto in_range(Value least, Value most, auto show) {
   return [=](const Value& value) -> Status {
-    if (value < least)
+    if (value < least) {
       return invalid_argument(fmt::format("{} is too small: the least is {}", show(value), show(least)));
-    if (value > most)
+    }
+    if (value > most) {
       return invalid_argument(fmt::format("{} is too large: the most is {}", show(value), show(most)));
+    }
     return {};
   };
 }

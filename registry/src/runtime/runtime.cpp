@@ -24,8 +24,9 @@ std::shared_ptr<Registry> make_registry(const Settings& settings, const Log& log
   if (const auto* location = std::get_if<zk::Location>(&url)) {
     return std::make_shared<ZooKeeperRegistry>(*location, settings.zookeeper, log);
   }
-  if (const auto* addresses = std::get_if<std::vector<Endpoint>>(&url))
+  if (const auto* addresses = std::get_if<std::vector<Endpoint>>(&url)) {
     return make_static_registry(*addresses);
+  }
   return make_memory_registry();
 }
 
@@ -60,8 +61,9 @@ class Runtime::State {
       });
     }
     hub->stop();
-    if (!tasks_done.wait_for(kTaskGrace))
+    if (!tasks_done.wait_for(kTaskGrace)) {
       log.error("destroying tasks that ignored cancellation for {}", format_duration(kTaskGrace));
+    }
     loops->stop();
   }
 
@@ -94,8 +96,9 @@ Runtime::~Runtime() {
 
 std::shared_ptr<Channel> Runtime::channel(std::string_view interface) {
   const std::scoped_lock lock(state_->channels_mutex);
-  if (const auto found = state_->channels.find(interface); found != state_->channels.end())
+  if (const auto found = state_->channels.find(interface); found != state_->channels.end()) {
     return found->second;
+  }
   auto channel = std::make_shared<Channel>(state_->hub, std::string(interface), state_->feed(interface));
   return state_->channels[std::string(interface)] = std::move(channel);
 }

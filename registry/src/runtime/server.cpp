@@ -24,8 +24,9 @@ class Server::State {
 
   void add(Service& service) {
     const std::scoped_lock lock(mutex_);
-    if (phase_ != Phase::fresh)
+    if (phase_ != Phase::fresh) {
       throw Exception(failed_precondition("a service cannot be added once its server has started"));
+    }
     if (Status added = services_.add(service); !added && mistake_) mistake_ = added;
   }
 
@@ -85,8 +86,9 @@ class Server::State {
 
   Status listen() {
     if (!mistake_) return mistake_;
-    if (services_.implementations().empty())
+    if (services_.implementations().empty()) {
       return failed_precondition("the server has no service: add one before starting it");
+    }
     Settings effective = runtime_.settings();
     effective.server = settings_;
     if (Status valid = validate(effective); !valid) return valid;
@@ -101,8 +103,9 @@ class Server::State {
     workers_ = &frontend_->workers();
     frontend_->serve(address_);
     log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
-    if (advertised->local_only)
+    if (advertised->local_only) {
       log().warn("other hosts cannot dial {}; if they should, set advertise or advertise-from", address_);
+    }
     return {};
   }
 

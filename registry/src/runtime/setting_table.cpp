@@ -79,8 +79,9 @@ std::vector<Option> setting_table(Settings& settings) {
 Status validate(const Settings& settings) {
   Settings copy = settings;
   for (const Option& option : setting_table(copy)) {
-    if (Status valid = option.check(); !valid)
+    if (Status valid = option.check(); !valid) {
       return invalid_argument(fmt::format("{}: {}", option.name, valid.error().message()));
+    }
   }
   if (settings.client.redial_first > settings.client.redial_longest) {
     return invalid_argument("redial-first is longer than redial-longest");

@@ -39,8 +39,9 @@ Outcome to_outcome(int code) {
 // The client takes an IPv6 address without brackets.
 std::string host_list(const std::vector<Endpoint>& servers) {
   std::string hosts;
-  for (const Endpoint& server : servers)
+  for (const Endpoint& server : servers) {
     hosts += fmt::format("{}{}:{}", hosts.empty() ? "" : ",", server.host(), server.port());
+  }
   return hosts;
 }
 
@@ -113,8 +114,9 @@ class ClientHandle final : public Handle {
     const int watch = request.watch == Watch::yes ? 1 : 0;
     if (request.kind == Request::Kind::get) return zoo_aget(handle_, path, watch, on_data, &pending);
     if (request.kind == Request::Kind::exists) return zoo_aexists(handle_, path, watch, on_stat, &pending);
-    if (request.kind == Request::Kind::children)
+    if (request.kind == Request::Kind::children) {
       return zoo_aget_children(handle_, path, watch, on_names, &pending);
+    }
     std::vector<zoo_op_t> ops(request.writes.size());
     std::transform(request.writes.begin(), request.writes.end(), ops.begin(), to_op);
     pending.results.resize(ops.size());

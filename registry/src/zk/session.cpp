@@ -37,8 +37,9 @@ void Session::open() {
     handle_ = std::move(*handle);
     return timer_.start(loop_.timers(), loop_.now() + timeout_);
   }
-  if (std::exchange(trouble_, handle.error().message()) != trouble_)
+  if (std::exchange(trouble_, handle.error().message()) != trouble_) {
     loop_.log().warn("{}", unreachable().message());
+  }
   timer_.start(loop_.timers(), loop_.now() + backoff_.next(loop_.random()));
 }
 
@@ -68,9 +69,10 @@ void Session::on_connected() {
 // The client never gives a session up by itself, and a server that has lost its data refuses the old
 // session without a word. So after a whole timeout without a connection, we start anew.
 void Session::on_timer() {
-  if (handle_ && id_ != 0)
+  if (handle_ && id_ != 0) {
     loop_.log().warn("giving up the ZooKeeper session after {} without a connection",
                      format_duration(timeout_));
+  }
   replace_handle();
 }
 
@@ -158,8 +160,9 @@ asio::awaitable<Response> Session::commit(Transaction writes) {
 asio::awaitable<std::vector<Response>> Session::get_and_watch_all(const std::vector<std::string>& paths) {
   std::vector<Request> requests;
   requests.reserve(paths.size());
-  for (const std::string& path : paths)
+  for (const std::string& path : paths) {
     requests.push_back({Request::Kind::get, location_.chroot + path, Watch::yes, {}});
+  }
   return send_all(std::move(requests));
 }
 

@@ -18,8 +18,9 @@ constexpr std::size_t bytes_in(std::uint32_t size_class) { return std::size_t{1}
 Buffer::Buffer(std::size_t capacity) {
   const auto size_class = static_cast<std::uint32_t>(std::bit_width(std::max(capacity, kSmallestBlock) - 1));
   if (current_pool != nullptr) block_ = current_pool->take(size_class);
-  if (block_ == nullptr)
+  if (block_ == nullptr) {
     block_ = new (::operator new(sizeof(Block) + bytes_in(size_class))) Block{1, size_class, {}};
+  }
   begin_ = end_ = static_cast<char*>(static_cast<void*>(block_ + 1));
   limit_ = begin_ + bytes_in(size_class);
 }

@@ -39,8 +39,9 @@ Result<Endpoint> Endpoint::parse(std::string_view text, std::optional<std::uint1
   }
 
   std::optional<std::uint16_t> port = default_port;
-  if (!rest.empty())
+  if (!rest.empty()) {
     port = rest.starts_with(':') ? parse_integer<std::uint16_t>(rest.substr(1)) : std::nullopt;
+  }
   if (!port) return refuse("it needs a port from 0 to 65535, as in 127.0.0.1:7000");
   return Endpoint(bracketed ? std::string(host) : lower_case(host), *port);
 }

@@ -75,8 +75,9 @@ class BlockingCall final : public ClientCall {
 
 Status call_and_wait(PreparedCall call, Message& response) {
   auto blocking = std::make_unique<BlockingCall>(std::move(call), response);
-  if (Status allowed = check_may_block("a blocking call"); !allowed)
+  if (Status allowed = check_may_block("a blocking call"); !allowed) {
     return allowed.error().with_call(blocking->method.path(), {});
+  }
   return BlockingCall::run(std::move(blocking));
 }
 

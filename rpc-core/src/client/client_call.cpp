@@ -81,8 +81,9 @@ bool ClientCall::tried(const Peer& peer) const {
 }
 
 void ClientCall::on_reply(std::string_view message) {
-  if (!parse(message))
+  if (!parse(message)) {
     return on_failure(Error(Code::internal, "the reply is not a valid message of its type", Execution::ran));
+  }
   error_.reset();
   finish();
 }
@@ -156,8 +157,10 @@ void ClientCall::finish() {
 }
 
 void ClientCall::release() {
-  if (holders_.load(std::memory_order_acquire) == 1 || holders_.fetch_sub(1, std::memory_order_acq_rel) == 1)
+  if (holders_.load(std::memory_order_acquire) == 1 ||
+      holders_.fetch_sub(1, std::memory_order_acq_rel) == 1) {
     destroy();
+  }
 }
 
 }  // namespace roost::detail

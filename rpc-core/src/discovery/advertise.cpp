@@ -46,8 +46,9 @@ bool can_publish(const std::string& host, const Endpoint& bound) {
 
 std::string describe(const std::vector<LocalAddress>& addresses) {
   std::string text;
-  for (const auto& [interface, ip] : addresses)
+  for (const auto& [interface, ip] : addresses) {
     text += fmt::format("{}{} on {}", text.empty() ? "" : ", ", ip, interface);
+  }
   return text;
 }
 

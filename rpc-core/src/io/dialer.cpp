@@ -48,8 +48,9 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
 
   void on_connect(error_code error) {
     // A socket that the timer closed may have connected just before.
-    if (!socket_.is_open() && (!error || error == asio::error::operation_aborted))
+    if (!socket_.is_open() && (!error || error == asio::error::operation_aborted)) {
       error = asio::error::timed_out;
+    }
     if (!error) return finish(make_tcp_stream(std::move(socket_), target_));
     close_socket();
     addresses_.pop_front();

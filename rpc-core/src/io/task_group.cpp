@@ -25,8 +25,9 @@ bool is_cancellation(const std::exception_ptr& exception) {
 TaskGroup::Task& TaskGroup::spawn(asio::awaitable<void> coroutine) {
   const auto task = tasks_.emplace(tasks_.end());
   auto on_end = [this, task](const std::exception_ptr& exception) {
-    if (exception && !is_cancellation(exception))
+    if (exception && !is_cancellation(exception)) {
       loop_.log().error("a task threw: {}", exception_text(exception));
+    }
     // Later, since the signal is still in use here, and `cancel` may be walking the list.
     asio::post(loop_.context(), [this, task] { forget(task); });
   };

@@ -52,8 +52,9 @@ class TcpStream final : public ByteStream {
 
  private:
   static Transfer outcome(std::size_t bytes, const error_code& error) {
-    if (!error || error == asio::error::would_block || error == asio::error::interrupted)
+    if (!error || error == asio::error::would_block || error == asio::error::interrupted) {
       return {bytes, {}, false};
+    }
     if (error == asio::error::eof) return {0, {}, true};
     return {0, std::error_code(error.value(), std::system_category()), false};
   }

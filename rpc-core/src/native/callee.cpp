@@ -8,8 +8,9 @@ void Callee::on_request(const wire::Frame& frame) {
   if (sink_ == nullptr) return link_.reject("REQUEST frame uses a feature that was not negotiated");
   const auto request = wire::read_request(frame);
   if (!request) return link_.reject("malformed REQUEST frame");
-  if (frame.id <= std::exchange(last_id_, frame.id))
+  if (frame.id <= std::exchange(last_id_, frame.id)) {
     return link_.reject("malformed REQUEST frame: its id does not rise");
+  }
 
   const std::size_t limit = link_.settings().max_message_size;
   if (request->message.size() > limit) {

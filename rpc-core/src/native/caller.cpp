@@ -21,8 +21,9 @@ void Caller::on_room() {
 
 void Caller::send(OutboundCall& call, TimePoint now) {
   const Duration remaining = call.deadline - now;
-  if (remaining <= Duration::zero())
+  if (remaining <= Duration::zero()) {
     return call.on_failure(deadline_exceeded("timed out before it could be sent"));
+  }
   const wire::CallId id = std::exchange(next_id_, next_id_ + 2);
   wire::write_request(link_.output(), id, remaining, call.method.path(), call.request);
   call.placement = {&connection_, id, link_.output().queued()};

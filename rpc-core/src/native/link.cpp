@@ -56,8 +56,9 @@ bool Link::read() {
   if (input.bytes == 0) {
     decoder_.release();
     if (input.error) end(transport_error(input.error.message()));
-    if (input.end)
+    if (input.end) {
       end(transport_error(is_open() ? "the peer closed it" : "the peer closed it in the handshake"));
+    }
     return false;
   }
   decoder_.commit(input.bytes);
@@ -83,16 +84,18 @@ void Link::deliver() {
 }
 
 void Link::handle(const wire::Frame& frame) {
-  if (frame.type == FrameType::close)
+  if (frame.type == FrameType::close) {
     return end(transport_error(fmt::format("the peer closed it: {}", frame.body)));
+  }
   if (state_ == State::handshaking) return handle_hello(frame);
   if (frame.type != FrameType::ping) return on_frame(frame);
   if (!frame.has(wire::flag::kAnswer)) send({FrameType::ping, wire::flag::kAnswer, frame.id, {}});
 }
 
 void Link::handle_hello(const wire::Frame& frame) {
-  if (frame.type != FrameType::hello)
+  if (frame.type != FrameType::hello) {
     return reject(fmt::format("{} frame before HELLO", to_string(frame.type)));
+  }
   // Only the acceptor's hello is an answer, which exposes a peer that echoes and a socket joined to itself.
   if (frame.has(wire::flag::kAnswer) != (side_ == Side::dialer)) return reject("HELLO from the wrong side");
   const auto hello = wire::read_hello(frame);

@@ -42,8 +42,9 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
   }
   const ServiceTable::Route* route = server_.services.find(request.method);
   if (route == nullptr) return refuse(server_.services.no_such_method(request.method));
-  if (request.deadline <= loop_.now())
+  if (request.deadline <= loop_.now()) {
     return refuse(deadline_exceeded("the deadline passed before the handler began"));
+  }
 
   auto fresh = parked_.empty() ? std::make_unique<Runner>(*this) : nullptr;
   Runner& runner = fresh ? *fresh : *parked_.back();

@@ -95,8 +95,9 @@ void ServerCall::set_unimplemented() {
 
 // The text stays in the log, since an exception may say more than callers should know.
 void ServerCall::set_exception(const std::exception_ptr& exception) {
-  if (!cancelled())
+  if (!cancelled()) {
     loop_.log().error("the handler of {} threw: {}", method().path(), exception_text(exception));
+  }
   set_error(internal("the handler threw an exception, which is in the server's log"));
 }
 

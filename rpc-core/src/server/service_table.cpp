@@ -20,8 +20,9 @@ Status ServiceTable::add(Service& service) {
   if (Status valid = check_interface_name(description.interface); !valid) return valid;
   const auto [entry, added] = implementations_.emplace(description.interface, class_name(service));
   if (!added) return already_exists(fmt::format("{} is served already, by {}", entry->first, entry->second));
-  for (const detail::Handler& handler : description.handlers)
+  for (const detail::Handler& handler : description.handlers) {
     routes_[handler.method.path()] = {&service, &handler};
+  }
   return {};
 }
 

@@ -24,8 +24,9 @@ class ByteReader {
   template <class Integer>
   Integer integer() {
     Integer value{};
-    if (const auto taken = bytes(sizeof value); !taken.empty())
+    if (const auto taken = bytes(sizeof value); !taken.empty()) {
       std::memcpy(&value, taken.data(), sizeof value);
+    }
     return boost::endian::little_to_native(value);
   }
 

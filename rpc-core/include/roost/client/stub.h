@@ -46,8 +46,9 @@ class AsyncCall final : public ClientCall {
   AsyncCall(PreparedCall prepared, Handler&& handler)
       : ClientCall(std::move(prepared)), handler_(std::move(handler)) {
     if constexpr (kHasExecutor) {
-      if (const Executor executor = asio::get_associated_executor(handler_); !is_own(executor))
+      if (const Executor executor = asio::get_associated_executor(handler_); !is_own(executor)) {
         elsewhere_.emplace(executor);
+      }
     }
     if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected()) {
       hold();
@@ -126,8 +127,9 @@ template <class Response>
 Result<Response> call_blocking(const std::shared_ptr<Channel>& channel, Method method,
                                const CallOptions& options, const Message& request) {
   Response response;
-  if (Status done = call_and_wait(PreparedCall(channel, method, options, request), response); !done)
+  if (Status done = call_and_wait(PreparedCall(channel, method, options, request), response); !done) {
     return done.error();
+  }
   return response;
 }
 
