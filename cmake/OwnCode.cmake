@@ -14,6 +14,8 @@ function(roost_own_code target)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wsign-conversion -Wold-style-cast -Wcast-qual -Wformat=2
     -Wimplicit-fallthrough -Wdouble-promotion $<$<BOOL:${ROOST_WARNINGS_AS_ERRORS}>:-Werror>)
+  # g++ mistakes the recycling allocator of Asio's coroutine frames for a mismatch, depending on what it inlines.
+  target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
   if(arg_ASIO)
     target_precompile_headers(${target} PRIVATE
       <utility> <boost/asio/any_io_executor.hpp> <boost/asio/awaitable.hpp> <boost/asio/io_context.hpp>
