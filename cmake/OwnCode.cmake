@@ -1,7 +1,8 @@
 # How Roost's own targets are compiled. None of it reaches a project that links them.
 
 if(ROOST_SANITIZE)
-  add_compile_options(-fsanitize=${ROOST_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer
+  # The vptr check opens a pipe, and so reports a fault in any process that is out of descriptors.
+  add_compile_options(-fsanitize=${ROOST_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -fno-omit-frame-pointer
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
   add_link_options(-fsanitize=${ROOST_SANITIZE})
 endif()

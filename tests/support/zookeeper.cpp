@@ -3,6 +3,7 @@
 #include <zookeeper/zookeeper.h>
 
 #include <list>
+#include <mutex>
 
 #include "support/eventually.h"
 
@@ -35,6 +36,10 @@ bool found(int code) {
 }  // namespace
 
 void ZooKeeperServer::start() {
+  // The C client formats addresses for its log in one static buffer, on which a test's many handles would
+  // race.
+  static std::once_flag silenced;
+  std::call_once(silenced, zoo_set_debug_level, ZooLogLevel{});
   process_.emplace(std::vector<std::string>{ROOST_SOURCE_DIR "/tools/scripts/zookeeper.sh", files_.path(),
                                             std::to_string(endpoint().port()), endpoint().host()});
   if (!eventually([this] { return !process_->running() || takes_sessions(endpoint()); }) ||

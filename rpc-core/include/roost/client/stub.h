@@ -10,6 +10,7 @@
 #include <boost/asio/system_executor.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <concepts>
+#include <thread>
 
 #include "roost/client/client_call.h"
 
@@ -21,6 +22,22 @@ template <class Token>
 concept CallToken = !std::derived_from<std::remove_cvref_t<Token>, Message>;
 
 using DefaultToken = asio::use_awaitable_t<>;
+
+// Holds a handler back until the thread that queued it has let go of its executor, since the handler's end
+// may be the cue to destroy that executor's context. The wait is a few instructions long.
+class Handover {
+ public:
+  void finish() { finished_.store(true, std::memory_order_release); }
+  void await() const {
+    while (std::this_thread::get_id() != giver_ && !finished_.load(std::memory_order_acquire)) {
+      std::this_thread::yield();
+    }
+  }
+
+ private:
+  std::thread::id giver_ = std::this_thread::get_id();
+  std::atomic<bool> finished_ = false;
+};
 
 // A call that ends in an Asio completion handler, on that handler's executor. A handler that has none,
 // such as a plain lambda, runs on the call's event loop.
@@ -76,10 +93,16 @@ class AsyncCall final : public ClientCall {
 
   static void send_to_handler(Owner call) {
     if (!call->elsewhere_) return deliver(std::move(call));
-    auto work = std::move(*call->elsewhere_);
-    const auto executor = work.get_executor();
-    asio::dispatch(executor,
-                   [call = std::move(call), work = std::move(work)]() mutable { deliver(std::move(call)); });
+    const auto handover = std::make_shared<Handover>();
+    {
+      auto work = std::move(*call->elsewhere_);
+      const auto executor = work.get_executor();
+      asio::dispatch(executor, [call = std::move(call), work = std::move(work), handover]() mutable {
+        handover->await();
+        deliver(std::move(call));
+      });
+    }
+    handover->finish();
   }
 
   // The call's memory is recycled before the handler runs, for the call that it may start.
