@@ -4,6 +4,8 @@ if(ROOST_SANITIZE)
   # The vptr check opens a pipe, and so reports a fault in any process that is out of descriptors.
   add_compile_options(-fsanitize=${ROOST_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all -fno-omit-frame-pointer
                       $<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
+  # clang 14 cannot assemble a coroutine with the function check.
+  add_compile_options($<$<CXX_COMPILER_ID:Clang>:-fno-sanitize=function>)
   add_link_options(-fsanitize=${ROOST_SANITIZE})
 endif()
 
