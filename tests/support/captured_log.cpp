@@ -22,10 +22,12 @@ class CapturedLog::Sink final : public spdlog::sinks::base_sink<std::mutex> {
   std::vector<std::string> lines_;
 };
 
+// The deleter keeps the sink, so that its last release is not inside libspdlog, where ThreadSanitizer is
+// blind.
 CapturedLog::CapturedLog()
     : sink_(std::make_shared<Sink>()),
-      logger_(std::make_shared<spdlog::logger>(
-          "test", spdlog::sinks_init_list{sink_, std::make_shared<spdlog::sinks::stdout_sink_mt>()})) {}
+      logger_(new spdlog::logger("test", {sink_, std::make_shared<spdlog::sinks::stdout_sink_mt>()}),
+              [kept = sink_](const spdlog::logger* logger) { delete logger; }) {}
 
 std::vector<std::string> CapturedLog::lines_with(std::string_view text) const {
   std::vector<std::string> lines = sink_->lines();
