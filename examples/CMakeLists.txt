@@ -1,7 +1,17 @@
-add_subdirectory(call-styles)
+# The greeter's CMakeLists.txt is what a user would write, so Roost's own flags are added here.
 add_subdirectory(greeter)
+roost_own_code(greeter-client)
+roost_own_code(greeter-server)
 
-# Here, so that each example's own CMakeLists.txt is what a user would write.
-foreach(program call-styles greeter-client greeter-server)
-  roost_own_code(${program})
+roost_add_proto(shop_api call-styles/shop.proto IMPORT_DIRS call-styles)
+roost_add_proto(numbers_api streams/numbers.proto IMPORT_DIRS streams)
+
+# Each of the rest is one file, and runs both ends in one process.
+set(examples attachments call-styles callbacks events interceptors limits oneway streams untyped)
+foreach(example IN LISTS examples)
+  add_executable(example-${example} ${example}/main.cpp)
+  target_link_libraries(example-${example} PRIVATE greeter_api numbers_api shop_api)
+  roost_own_code(example-${example})
 endforeach()
+list(TRANSFORM examples PREPEND example-)
+set(ROOST_EXAMPLES ${examples} PARENT_SCOPE)

@@ -1,24 +1,33 @@
 # The vocabulary, the wire format and the policies: no I/O, and no Asio.
 add_library(roost_base
+  src/base/attachment.cpp
   src/base/buffer.cpp
   src/base/endpoint.cpp
   src/base/error.cpp
   src/base/log.cpp
+  src/base/metadata.cpp
   src/base/text.cpp
   src/base/time.cpp
   src/base/write_queue.cpp
   src/wire/frame.cpp
-  src/wire/frame_decoder.cpp)
+  src/wire/frame_decoder.cpp
+  src/wire/outbox.cpp)
 target_include_directories(roost_base PUBLIC include PRIVATE src)
 target_link_libraries(roost_base PUBLIC Boost::headers fmt::fmt spdlog::spdlog)
 roost_own_code(roost_base)
 
 add_library(roost_core
   src/call/codec.cpp
+  src/call/context.cpp
+  src/call/event_reporter.cpp
+  src/call/stream_core.cpp
+  src/call/streams.cpp
   src/client/blocking_call.cpp
+  src/client/call_options.cpp
   src/client/channel.cpp
   src/client/client_call.cpp
   src/client/client_hub.cpp
+  src/client/client_streams.cpp
   src/client/connection_pool.cpp
   src/client/peer.cpp
   src/discovery/advertise.cpp
@@ -26,6 +35,8 @@ add_library(roost_core
   src/discovery/memory_registry.cpp
   src/discovery/provider.cpp
   src/discovery/static_registry.cpp
+  src/interceptors/access_log.cpp
+  src/interceptors/bearer_token.cpp
   src/io/acceptor.cpp
   src/io/cpu.cpp
   src/io/dialer.cpp
@@ -39,13 +50,16 @@ add_library(roost_core
   src/native/callee.cpp
   src/native/caller.cpp
   src/native/connection.cpp
+  src/native/courier.cpp
   src/native/link.cpp
   src/server/dispatcher.cpp
   src/server/frontend.cpp
   src/server/server_call.cpp
-  src/server/service_table.cpp)
+  src/server/service_table.cpp
+  src/server/untyped_service.cpp
+  src/server/waiting_line.cpp)
 target_include_directories(roost_core PRIVATE src)
-target_link_libraries(roost_core PUBLIC roost_base protobuf::libprotobuf Threads::Threads)
+target_link_libraries(roost_core PUBLIC roost_base protobuf::libprotobuf Threads::Threads PRIVATE ZLIB::ZLIB)
 roost_own_code(roost_core ASIO)
 
 # For the rest of this project, which may also include the headers under src/.

@@ -44,14 +44,24 @@ roost_add_tests(unit
   unit/wire_test.cpp)
 target_link_libraries(unit-tests PRIVATE roost_monitor)
 
-# Servers and clients in one process, over loopback.
+# Through the public API alone, once for each way of connecting.
+roost_add_tests(behaviour
+  behaviour/call_styles_test.cpp
+  behaviour/callback_test.cpp
+  behaviour/deadline_test.cpp
+  behaviour/extras_test.cpp
+  behaviour/handler_test.cpp
+  behaviour/interceptor_test.cpp
+  behaviour/limits_test.cpp
+  behaviour/oneway_test.cpp
+  behaviour/stream_test.cpp)
+
+# Connections, failover and lifecycle, and peers that are driven byte by byte.
 roost_add_tests(calls
   calls/bad_peer_test.cpp
-  calls/call_styles_test.cpp
   calls/connection_test.cpp
-  calls/deadline_test.cpp
+  calls/events_test.cpp
   calls/failover_test.cpp
-  calls/handler_test.cpp
   calls/lifecycle_test.cpp)
 
 # With a real ZooKeeper and real processes.
@@ -61,7 +71,9 @@ roost_add_tests(integration
   integration/programs_test.cpp
   integration/registration_test.cpp)
 target_link_libraries(integration-tests PRIVATE greeter_api)
-add_dependencies(integration-tests call-styles echo-roost greeter-client greeter-server lab-server roost-monitor)
+find_library(ROOST_FAKETIME NAMES libfaketimeMT.so.1 PATH_SUFFIXES faketime REQUIRED)
+target_compile_definitions(integration-tests PRIVATE ROOST_FAKETIME="${ROOST_FAKETIME}")
+add_dependencies(integration-tests ${ROOST_EXAMPLES} echo-roost greeter-client greeter-server lab-server roost-monitor)
 
 roost_add_proto(awkward_api
   codegen/protos/awkward.proto

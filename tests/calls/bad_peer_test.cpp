@@ -24,6 +24,7 @@ std::string patched(std::string frame, std::size_t at, const std::string& bytes)
 
 std::vector<Breach> breaches() {
   const std::string request = request_bytes(1, "lab.Lab/Echo", "");
+  const std::string waits = request_bytes(1, "lab.Lab/Sleep", note("", 3'600'000).SerializeAsString());
   return {
       {"Http", false, "GET / HTTP/1.1\r\n\r\n", "not the Roost protocol"},
       {"Tls", false, "\x16\x03\x01", "not the Roost protocol"},
@@ -35,7 +36,9 @@ std::vector<Breach> breaches() {
        "oversized REQUEST frame: 4294967295 bytes"},
       {"UnknownType", true, patched(request, 2, "\x7f"), "unknown type 127"},
       {"MethodPastTheEnd", true, patched(request, 24, "\xff\0"s), "malformed REQUEST"},
-      {"ReusedId", true, request + request, "its id does not rise"},
+      {"IdInUse", true, waits + waits, "its id is in use"},
+      {"IdOfTheOtherSide", true, request_bytes(2, "lab.Lab/Echo", ""), "belongs to the other side"},
+      {"MetadataPastTheEnd", true, patched(request, 3, "\x02"), "bad metadata"},
       {"SecondHello", true, hello_bytes(false), "unexpected HELLO"},
       {"FeatureNotNegotiated", true, frame_bytes({FrameType::chunk, 0, 1, {}}), "not negotiated"},
   };
@@ -67,14 +70,14 @@ INSTANTIATE_TEST_SUITE_P(Each, BadClient, ::testing::ValuesIn(breaches()),
 TEST(BadRequest, FailsAloneAndTheConnectionGoesOn) {
   const LabServer server;
   FramePeer peer = FramePeer::dial(server.server.address());
-  wire::CallId id = 0;
+  wire::CallId id = 1;
   const auto ask = [&](std::string_view method, std::string_view message,
                        Duration timeout = kPatience) -> Status {
-    peer.socket.send(request_bytes(++id, method, message, timeout));
+    peer.socket.send(request_bytes(id += 2, method, message, timeout));
     const auto response = wire::read_response(peer.expect(FrameType::response));
     return response->code == Code::ok
                ? Status()
-               : Error(response->code, std::string(response->message), response->execution);
+               : Error(response->code, std::string(response->rest), response->execution);
   };
   const auto refused = [](Code code, const char* text) {
     return CallFails(code, Execution::did_not_run, text);
@@ -116,7 +119,7 @@ TEST(SlowClient, ThatDoesNotReadIsNotReadEitherUntilItCatchesUp) {
   constexpr wire::CallId kRequests = 200;
   std::string requests;
   for (wire::CallId id = 1; id <= kRequests; ++id) {
-    requests += request_bytes(id, "lab.Lab/Inflate", note("", 1 << 20).SerializeAsString());
+    requests += request_bytes(2 * id - 1, "lab.Lab/Inflate", note("", 1 << 20).SerializeAsString());
   }
   peer.socket.send(requests);
   ASSERT_TRUE(peer.socket.readable(kPatience));
@@ -127,7 +130,34 @@ TEST(SlowClient, ThatDoesNotReadIsNotReadEitherUntilItCatchesUp) {
     EXPECT_THAT(Node().lab(server.address()).blocking().Sleep(note("")), Succeeds());
   }
   EXPECT_LT(server.bench.entered, 50);
-  for (wire::CallId id = 1; id <= kRequests; ++id) ASSERT_EQ(peer.expect(FrameType::response).id, id);
+  for (wire::CallId id = 1; id <= kRequests; ++id) ASSERT_EQ(peer.expect(FrameType::response).id, 2 * id - 1);
+}
+
+TEST(BadOneway, PastItsCreditLosesItsConnection) {
+  const LabServer server;
+  FramePeer peer = FramePeer::dial(server.server.address(), wire::feature::kOneway);
+  std::string requests;
+  for (wire::CallId id = 1; id < 4200; id += 2) {
+    requests += patched(request_bytes(id, "lab.Lab/Block", ""), 3, "\x04");
+  }
+  peer.socket.send(requests);
+  EXPECT_TRUE(eventually([&] { return server.log.has("oneway REQUEST frame without credit"); }));
+}
+
+TEST(BadCompression, ABombOrDamageFailsOnlyItsCall) {
+  const LabServer server;
+  FramePeer peer = FramePeer::dial(server.server.address(), wire::feature::kGzip);
+  const auto ask = [&](std::string_view packed) {
+    peer.socket.send(
+        patched(request_bytes(1, "lab.Lab/Echo", packed), 3, {static_cast<char>(wire::flag::kGzip)}));
+    return std::string(wire::read_response(peer.expect(FrameType::response))->rest);
+  };
+  const Buffer good = detail::gzip(note("packed").SerializeAsString());
+  EXPECT_THAT(ask(detail::gzip(std::string(64 << 20, '\0')).view()),
+              HasSubstr("inflates to over the receiver's limit of 16777216"));
+  EXPECT_THAT(ask(good.view().substr(0, good.size() - 5)), HasSubstr("damaged"));
+  EXPECT_THAT(ask("not gzip"), HasSubstr("damaged"));
+  EXPECT_THAT(ask(good.view()), HasSubstr("packed"));
 }
 
 class BadServer : public ::testing::Test {
@@ -181,6 +211,30 @@ TEST_F(BadServer, AGarbledReplyFailsItsCallAndAGarbledFrameItsConnection) {
   EXPECT_THAT(calls[0].get(), CallFails(Code::internal, Execution::ran, "not a valid message"));
   EXPECT_THAT(calls[1].get(), CallFails(Code::unavailable, Execution::may_have_run, "malformed RESPONSE"));
   EXPECT_THAT(caller.log.lines_with("closing"), ElementsAre(HasSubstr("malformed RESPONSE")));
+}
+
+TEST_F(BadServer, ThatWritesPastItsCreditIsCutOff) {
+  const auto stream = caller.runtime.method("any.Service/Method", listener.address()).stream_blocking();
+  FramePeer peer = FramePeer::accept(listener, wire::feature::kStreams);
+  const std::string message =
+      frame_bytes({FrameType::message, 0, peer.expect(FrameType::request).id, std::string(100'000, 'x')});
+  peer.socket.send(message + message + message + message);
+  peer.expect(FrameType::close);
+  EXPECT_THAT(stream.finish(), CallFails(Code::unavailable, Execution::may_have_run, "without credit"));
+}
+
+TEST_F(BadServer, ThatOffersNoFeaturesGetsPlainCallsAndTheRestFailClearly) {
+  Settings compressing = patient_settings();
+  compressing.connection.gzip = true;
+  Node node(compressing);
+  const Pending call;
+  node.lab(listener.address()).Echo(note(std::string(1 << 20, 'x')), call.callback());
+  FramePeer peer = FramePeer::accept(listener);
+  EXPECT_EQ(peer.expect(FrameType::request).flags, 0);
+  EXPECT_THAT(node.lab(listener.address()).oneway().blocking().Echo(note("")),
+              CallFails(Code::unimplemented, Execution::did_not_run, "does not take oneway calls"));
+  EXPECT_THAT(node.runtime.method("a.B/C", listener.address()).stream_blocking().finish(),
+              CallFails(Code::unimplemented, Execution::did_not_run, "does not take streams"));
 }
 
 }  // namespace

@@ -57,6 +57,55 @@ TEST(Pings, AreAnsweredAndAServerKeepsOnlyClientsThatAnswer) {
   EXPECT_FALSE(peer.next());
 }
 
+TEST(Pings, ASlowLinkThatCarriesALargeMessageStaysUpAndSmallCallsPassIt) {
+  Settings settings = quick_pings();
+  settings.connection.ping_timeout = 1s;
+  const LabServer server(settings);
+  Relay relay(server.server.address());
+  relay.throttle(2ms);
+  Node caller(settings);
+  const Pending large;
+  caller.lab(relay.address()).Inflate(note(std::string(15 << 20, 'x')), large.callback());
+  ASSERT_TRUE(eventually([&] { return relay.bytes_passed() > 100'000; }));
+  EXPECT_THAT(caller.lab(relay.address()).blocking().Echo(note("small")), Succeeds());
+  EXPECT_FALSE(large.done());
+  EXPECT_THAT(large.get(), Succeeds());
+  EXPECT_EQ(relay.connections_made(), 1U);
+}
+
+TEST(Linger, GathersCallsUntilItsBytesOrItsTimeAreUp) {
+  const Socket listener = Socket::listen();
+  Settings settings = patient_settings();
+  settings.connection.linger = 10s;
+  settings.connection.linger_bytes = 1000;
+  Node caller(settings);
+  const std::array<Pending, 2> calls;
+  caller.lab(listener.address()).Echo(note("small"), calls[0].callback());
+  FramePeer peer = FramePeer::accept(listener);
+  EXPECT_FALSE(peer.socket.readable(100ms));
+  caller.lab(listener.address()).Echo(note(std::string(1000, 'x')), calls[1].callback());
+  EXPECT_GT(peer.socket.receive().size(), 1050U);
+
+  const LabServer server;
+  settings.connection.linger = 20ms;
+  const TimePoint start = Clock::now();
+  EXPECT_THAT(Node(settings).lab(server.address()).blocking().Echo(note("")), Succeeds());
+  EXPECT_GE(Clock::now() - start, 20ms);
+}
+
+TEST(Compression, IsOffByDefaultAndShrinksWhatIsSentWhenOn) {
+  for (const bool gzip : {false, true}) {
+    Settings settings = patient_settings();
+    if (gzip) settings.connection.gzip = true;
+    const LabServer server(settings);
+    const Relay relay(server.server.address());
+    EXPECT_EQ(
+        Node(settings).lab(relay.address()).blocking().Echo(note(std::string(100'000, 'x')))->text().size(),
+        100'000U);
+    EXPECT_EQ(relay.bytes_passed() < 5000, gzip);
+  }
+}
+
 TEST(Redialling, BacksOffInsteadOfDiallingForEachCall) {
   const Socket dead = Socket::reserve();
   const Relay hangs_up(dead.local());
@@ -123,6 +172,17 @@ TEST(Dialling, TriesTheNextAddressOfANamePastOneThatRefusesOrSwallows) {
   EXPECT_THAT(Node(settings).lab(fmt::format("lab.test:{}", port)).blocking().Echo(note("")), Succeeds());
 }
 
+TEST(Dialling, WorksOverIpv6) {
+  Settings settings = patient_settings();
+  settings.server.listen = "[::ffff:127.0.0.1]:0";  // An IPv6 socket that needs no IPv6 address on the host.
+  const LabServer server(settings);
+  EXPECT_THAT(Node()
+                  .lab(fmt::format("[::ffff:127.0.0.1]:{}", server.server.address().port()))
+                  .blocking()
+                  .Echo(note("")),
+              Succeeds());
+}
+
 TEST(Dialling, SaysWhenANameDoesNotResolve) {
   EXPECT_THAT(Node().lab("nowhere.test:1").blocking().Echo(note("")),
               CallFails(Code::unavailable, Execution::did_not_run, "cannot resolve"));
@@ -148,6 +208,46 @@ TEST(Dialling, ANameThatIsSlowToResolveHoldsUpNoOther) {
   EXPECT_FALSE(slow.done());
   stall_host("slow.test", false);
   EXPECT_THAT(slow.get(), Succeeds());
+}
+
+TEST(Expiry, WorkThatExpiresInTheQueueIsNotRun) {
+  Settings two_workers = patient_settings();
+  two_workers.server.workers = 2;
+  LabServer server(two_workers);
+  Node caller;
+  const auto lab = caller.lab(server.address());
+  const std::array<Pending, 2> running;
+  for (const Pending& call : running) lab.Block(note(""), call.callback());
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
+  FramePeer raw = FramePeer::dial(server.server.address());
+  raw.socket.send(request_bytes(1, "lab.Lab/Block", "", 50ms));
+  EXPECT_EQ(wire::read_response(raw.expect(wire::FrameType::response))->code, Code::deadline_exceeded);
+  raw.socket.close();
+  server.bench.released = true;
+  EXPECT_THAT(server.server.stop(), Succeeds());
+  EXPECT_EQ(server.bench.entered, 2);
+}
+
+TEST(Expiry, ACallThatExpiresBehindAPeerThatDoesNotReadIsNeverSent) {
+  Node caller;
+  const Socket listener = Socket::listen();
+  const auto client = caller.lab(listener.address());
+  const Pending large;
+  client.Echo(note(std::string(15 << 20, 'x')), large.callback());
+  FramePeer peer = FramePeer::accept(listener);
+  // Small calls pass the large one until the peer's buffers are full.
+  const auto expires = [&](const char* text) {
+    return client.blocking().Echo(20ms, note(text)).error().execution() == Execution::did_not_run;
+  };
+  ASSERT_TRUE(eventually([&] { return expires("maybe"); }));
+  EXPECT_TRUE(expires("expired"));
+
+  const Pending later;
+  client.Echo(note("later"), later.callback());
+  for (std::string body; body.find("later") == std::string::npos;) {
+    body = peer.expect(wire::FrameType::request).body;
+    EXPECT_THAT(body.substr(0, 100), Not(HasSubstr("expired")));
+  }
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <fcntl.h>
+
 #include <boost/asio/steady_timer.hpp>
 #include <filesystem>
 
@@ -166,6 +168,35 @@ TEST(Runtime, CancelsAndAwaitsItsTasks) {
     ASSERT_TRUE(eventually([&] { return waiting.load(); }));
   }
   EXPECT_EQ(ending, asio::error::operation_aborted);
+}
+
+TEST(Server, TellsItsPhase) {
+  Node node;
+  LabBench bench(node.runtime);
+  Server server(node.runtime);
+  server.add(bench);
+  EXPECT_EQ(server.phase(), Server::Phase::fresh);
+  ASSERT_THAT(server.start(), Succeeds());
+  EXPECT_EQ(server.phase(), Server::Phase::serving);
+  FramePeer lingering = FramePeer::dial(server.address());
+  auto stopped = std::async(std::launch::async, [&] { return server.stop(); });
+  lingering.expect(FrameType::drain);
+  EXPECT_EQ(server.phase(), Server::Phase::stopping);
+  lingering.socket.close();
+  EXPECT_THAT(stopped.get(), Succeeds());
+  EXPECT_EQ(server.phase(), Server::Phase::stopped);
+}
+
+TEST(Runtime, NoSocketOfItsOwnIsInheritedAcrossExec) {
+  const auto inheritable_sockets = [] {
+    return std::count_if(std::filesystem::directory_iterator("/proc/self/fd"), {}, [](const auto& entry) {
+      return entry.is_socket() && (fcntl(std::stoi(entry.path().filename()), F_GETFD) & FD_CLOEXEC) == 0;
+    });
+  };
+  const auto before = inheritable_sockets();
+  LabServer server;
+  ASSERT_THAT(server.lab().blocking().Echo(note("")), Succeeds());
+  EXPECT_EQ(inheritable_sockets(), before);
 }
 
 TEST(Runtime, LeavesNoThreadOrDescriptorBehind) {

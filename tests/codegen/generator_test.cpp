@@ -95,10 +95,7 @@ std::string generate(const std::string& proto) {
 
 TEST(Generator, NamesWhatItCannotGenerate) {
   const std::string head = "syntax = 'proto3'; package p; message M {} ";
-  EXPECT_THAT(generate(head + "service S { rpc Up(stream M) returns (M); }"),
-              HasSubstr("p.S.Up is a streaming method"));
-  EXPECT_THAT(generate(head + "service S { rpc Down(M) returns (stream M); }"),
-              HasSubstr("p.S.Down is a streaming method"));
+
   EXPECT_THAT(generate(head + "service S {} message SClient {}"), HasSubstr("p.SClient is defined already"));
   EXPECT_THAT(generate(head + "service S {} service SService {}"),
               HasSubstr("p.SService is defined already"));

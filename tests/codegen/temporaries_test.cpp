@@ -15,6 +15,7 @@ namespace {
 static_assert(!std::is_aggregate_v<CallOptions> && !std::is_aggregate_v<Error> &&
               !std::is_aggregate_v<Status> && !std::is_aggregate_v<Result<lab::Note>> &&
               !std::is_aggregate_v<lab::LabClient> && !std::is_aggregate_v<Endpoint> &&
+              !std::is_aggregate_v<Attachment> && !std::is_aggregate_v<Metadata> &&
               !std::is_aggregate_v<detail::PreparedCall>);
 
 std::string text(char letter) {
@@ -38,6 +39,17 @@ TEST_F(Temporaries, MayBeAwaitedWithAndWithoutOptions) {
     replies += (co_await lab.Echo({}))->text();
     replies += (co_await caller.lab(server.address()).Echo(*co_await lab.Echo(note(text('e')))))->text();
     EXPECT_EQ(replies, text('a') + text('b') + text('c') + text('d') + text('e'));
+  });
+}
+
+TEST_F(Temporaries, MayCarryOptionsThatOwnMemory) {
+  run_on(caller.runtime, [&]() -> asio::awaitable<void> {
+    const auto reply = co_await lab.Mirror(
+        CallOptions().metadata("key", text('m')).attachment(Attachment(text('a'))), note(text('n')));
+    EXPECT_EQ(reply.metadata().get("key"), text('m'));
+    const Status written =
+        co_await lab.oneway().Echo(CallOptions().metadata("key", text('m')), note(text('n')));
+    EXPECT_THAT(written, Succeeds());
   });
 }
 

@@ -191,6 +191,39 @@ TEST_F(MonitorTest, AHeartbeatConnectionThatSilentlyDiesIsReplacedInTime) {
   EXPECT_EQ(monitor->count("evicted "), 0U);
 }
 
+TEST_F(MonitorTest, SteppingTheWallClockAnHourEachWayChangesNothing) {
+  const Scratch files;
+  const auto set_offset = [&files](const char* offset) {
+    std::filesystem::rename(files.write("next", offset), files.path("offset"));
+  };
+  set_offset("+0");
+  const std::vector<std::string> skewed{fmt::format("LD_PRELOAD={}", ROOST_FAKETIME),
+                                        "FAKETIME_TIMESTAMP_FILE=" + files.path("offset"),
+                                        "FAKETIME_NO_CACHE=1",
+                                        "FAKETIME_DONT_FAKE_MONOTONIC=1",
+                                        "FAKETIME_FORCE_MONOTONIC_FIX=0",
+                                        "ASAN_OPTIONS=verify_asan_link_order=0"};
+  monitor.emplace(command("roost-monitor", {"--idle", "600ms"}), skewed);
+  monitor->await("registered /roost/monitors/");
+  const Process server(command("lab-server"), skewed);
+  const std::string address = server.await("registered /register/lab.Lab/");
+  monitor->await("following " + address);
+  Node caller;
+  for (const char* offset : {"+1h", "-1h"}) {
+    const Pending call;
+    caller.lab(address).Sleep(20s, note("", 100), call.callback());
+    set_offset(offset);
+    EXPECT_THAT(call.get()->remaining_ms(), ::testing::AllOf(::testing::Gt(0), ::testing::Le(20'000)));
+    outlast_an_eviction();
+  }
+  EXPECT_EQ(monitor->count("evicted " + address), 0U);
+  // The monitor's log shows that its clock did move.
+  std::set<std::string> hours;
+  std::istringstream lines(monitor->output());
+  for (std::string line; std::getline(lines, line);) hours.insert(line.substr(0, 14));
+  EXPECT_GE(hours.size(), 3U);
+}
+
 TEST_F(MonitorTest, ARepeatDoublesTheSpell) {
   start_monitor();
   const Watched server = greeter();

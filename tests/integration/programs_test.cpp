@@ -67,12 +67,28 @@ TEST(Programs, AServerOutOfDescriptorsKeepsItsConnectionsSaysSoOnceAndRecovers) 
 }
 
 TEST(Programs, TheCallStylesExampleShowsEachStyle) {
-  Process example({program("call-styles")});
+  Process example({program("example-call-styles")});
   EXPECT_EQ(example.wait(), 0);
   EXPECT_EQ(example.count(": 6 left\n"), 5U);
   EXPECT_THAT(
       example.output(),
       HasSubstr("an error: NOT_FOUND shop.Orders/Place: shop.Stock/Count: no such item (handler ran)"));
+}
+
+TEST(Programs, EachOtherExampleShowsItsPoint) {
+  const std::map<std::string, std::string> expected{{"attachments", "fr: head ELF\n"},
+                                                    {"callbacks", "answered by the client\n"},
+                                                    {"events", "the peer closed it: too quiet\n"},
+                                                    {"interceptors", "name a tenant\n"},
+                                                    {"limits", "its 1 workers are busy"},
+                                                    {"oneway", "greeted 1000 times\n"},
+                                                    {"streams", "1 2 3 done\nsum 5050\nsquare 144\n"},
+                                                    {"untyped", "Weigh got 9 bytes\n"}};
+  for (const auto& [name, text] : expected) {
+    Process example({program(fmt::format("example-{}", name))});
+    EXPECT_EQ(example.wait(), 0) << name;
+    EXPECT_THAT(example.output(), HasSubstr(text));
+  }
 }
 
 TEST(Programs, EchoRoostReportsItsCallsAndItsErrors) {
@@ -82,7 +98,7 @@ TEST(Programs, EchoRoostReportsItsCallsAndItsErrors) {
   EXPECT_EQ(unanswered.wait(), 1);
   const Process server({program("echo-roost"), "server", number});
   server.await("listening on");
-  for (const char* style : {"async", "sync"}) {
+  for (const char* style : {"async", "sync", "oneway", "stream", "attachment"}) {
     Process client({program("echo-roost"), "client", number, "100", "2", "3", "0.5", style});
     EXPECT_EQ(client.wait(), 0);
     EXPECT_THAT(client.output(), ::testing::MatchesRegex("[1-9][0-9]* [0-9.]+ [0-9.]+ 0\n"));

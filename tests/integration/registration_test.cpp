@@ -1,3 +1,5 @@
+#include <sys/wait.h>
+
 #include <boost/asio/co_spawn.hpp>
 #include <boost/asio/use_future.hpp>
 #include <csignal>
@@ -227,6 +229,24 @@ TEST_F(RegistrationTest, ItStartsAndStopsInBoundedTimeWhileZooKeeperIsDownAndReg
   stop_zookeeper();
   EXPECT_THAT(server.server.stop(), Succeeds());
   EXPECT_TRUE(server.log.has("could not deregister"));
+}
+
+TEST_F(RegistrationTest, AForkedChildsCallFailsClearlyAndItsExitLeavesTheParentAlone) {
+  std::optional<LabServer> server(settings());
+  const auto lab = server->lab().blocking();
+  ASSERT_THAT(lab.Echo(note("")), Succeeds());
+  const std::int64_t session = owner_of(lab_node(server->address()));
+  const pid_t child = fork();
+  if (child == 0) {
+    const auto reply = lab.Echo(note(""));
+    server.reset();
+    _exit(!reply && reply.error().message().find("forked child") != std::string::npos ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_THAT(lab.Echo(note("")), Succeeds());
+  EXPECT_EQ(owner_of(lab_node(server->address())), session);
 }
 
 // The fence itself, with the race staged between reading and writing.

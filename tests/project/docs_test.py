@@ -26,7 +26,7 @@ class Docs(unittest.TestCase):
     def test_the_tables_of_settings_match_the_programs(self) -> None:
         program = Path(os.environ["PROGRAMS"], "roost-monitor")
         text = subprocess.run([program, "--help"], capture_output=True, text=True, check=True).stdout
-        real = dict(re.findall(r"--([a-z-]+) (?:TEXT|NUMBER|DURATION)(?:=| \[)?([^\s\]]*)", text))
+        real = dict(re.findall(r"--([a-z-]+) (?:TEXT|NUMBER|DURATION|BOOLEAN)(?:=| \[)?([^\s\]]*)", text))
         tables = (ROOT / "docs/settings.md").read_text() + (ROOT / "docs/monitor.md").read_text()
         self.assertEqual(dict(re.findall(r"^\| `([a-z-]+)` \| (?:`([^`]*)`)? ?\|", tables, re.MULTILINE)), real)
 

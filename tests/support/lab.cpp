@@ -97,6 +97,22 @@ Reply<Note> LabBench::Forward(Context& context, const Note& request) {
   co_return co_await runtime_.client<lab::LabClient>(request.text()).Sleep(context, request);
 }
 
+Reply<Note> LabBench::Mirror(Context& context, const Note& request) {
+  context.reply_metadata() = context.metadata();
+  if (request.text() == "spoil") context.reply_metadata().add("bad key", "");
+  context.reply_attachment() = context.attachment();
+  if (request.number() != 0) co_return Error(static_cast<Code>(request.number()), "as asked");
+  co_return enter(context, request);
+}
+
+Reply<Note> LabBench::CallBack(Context& context, const Note& request) {
+  co_return co_await runtime_.client<lab::LabClient>(context.remote()).Sleep(context, request);
+}
+
+Result<Note> LabBench::ForwardBlocking(WorkerContext& context, const Note& request) {
+  return runtime_.client<lab::LabClient>(request.text()).blocking().Sleep(context, request);
+}
+
 Settings patient_settings() {
   Settings settings;
   settings.threads = 2;

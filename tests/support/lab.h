@@ -35,6 +35,9 @@ class LabBench final : public lab::LabService {
   Result<lab::Note> Work(WorkerContext& context, const lab::Note& request) override;
   Reply<lab::Note> Inflate(Context& context, const lab::Note& request) override;
   Reply<lab::Note> Forward(Context& context, const lab::Note& request) override;
+  Reply<lab::Note> Mirror(Context& context, const lab::Note& request) override;
+  Reply<lab::Note> CallBack(Context& context, const lab::Note& request) override;
+  Result<lab::Note> ForwardBlocking(WorkerContext& context, const lab::Note& request) override;
 
   lab::Note enter(const Context& context, const lab::Note& request);
   lab::Note block(const Context& context, const lab::Note& request);

@@ -38,6 +38,7 @@ void Relay::run() {
       watched.push_back({pair.near.descriptor(), POLLIN, 0});
       watched.push_back({pair.far.descriptor(), POLLIN, 0});
     }
+    std::this_thread::sleep_for(pause_.load());
     poll(watched.data(), watched.size(), 5);
 
     const std::scoped_lock lock(mutex_);
@@ -61,7 +62,8 @@ void Relay::admit() {
 
 bool Relay::forward(Pair& pair, bool from_near) {
   Socket& from = from_near ? pair.near : pair.far;
-  const std::string bytes = from.receive();
+  const std::string bytes = from.receive(std::size_t{16} << 10);
+  bytes_passed_ += bytes.size();
   if (swallowing_ || pair.forgotten) {
     if (bytes.empty()) from.close();  // Not even the closing gets through.
     return true;

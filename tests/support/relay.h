@@ -26,6 +26,9 @@ class Relay {
   void heal();
   // Swallows the traffic of the connections that are open now, as a firewall that has lost its state does.
   void forget_connections();
+  // Passes at most 16 KiB each way at a time, with this pause in between.
+  void throttle(std::chrono::microseconds pause) { pause_ = pause; }
+  std::size_t bytes_passed() const { return bytes_passed_; }
   // Delivers the next request that holds `text`, and drops its connection when the answer comes.
   void lose_reply_to(std::string text);
   std::size_t replies_lost() const { return replies_lost_; }
@@ -51,6 +54,8 @@ class Relay {
   std::string trigger_;
   std::atomic<std::size_t> connections_made_ = 0;
   std::atomic<std::size_t> replies_lost_ = 0;
+  std::atomic<std::size_t> bytes_passed_ = 0;
+  std::atomic<std::chrono::microseconds> pause_{};
   std::atomic<bool> stopping_ = false;
   std::thread thread_;
 };

@@ -32,19 +32,9 @@ struct Address {
   socklen_t size = sizeof raw;
 };
 
-std::string bytes_of(auto write) {
-  WriteQueue queue;
-  write(queue);
-  std::array<std::string_view, 8> views;
-  std::string bytes;
-  for (const std::string_view part : queue.peek(views)) bytes += part;
-  return bytes;
-}
-
-Buffer buffer_of(std::string_view bytes) {
-  Buffer buffer(bytes.size());
-  buffer.commit(bytes.copy(buffer.spare().data(), bytes.size()));
-  return buffer;
+std::string parcel_bytes(wire::FrameType type, wire::CallId id, const wire::Head& head,
+                         std::string_view message) {
+  return frame_bytes({type, 0, id, fmt::format("{}{}{}", head.fields(), head.method(), message)});
 }
 
 }  // namespace
@@ -110,46 +100,52 @@ void Socket::close() {
 }
 
 std::string frame_bytes(const wire::Frame& frame) {
-  return bytes_of([&](WriteQueue& out) { wire::write_frame(out, frame); });
+  WriteQueue queue;
+  wire::write_frame(queue, frame);
+  std::array<std::string_view, 1> view;
+  return std::string(queue.peek(view).front());
 }
 
-std::string hello_bytes(bool answer) {
-  return bytes_of([&](WriteQueue& out) { wire::write_hello(out, {0, kLargestMessage}, answer); });
+std::string hello_bytes(bool answer, std::uint32_t features) {
+  return frame_bytes({wire::FrameType::hello, answer ? wire::flag::kAnswer : std::uint8_t{0}, 0,
+                      wire::hello_body({features, kLargestMessage})});
 }
 
 std::string request_bytes(wire::CallId id, std::string_view method, std::string_view message,
                           Duration timeout) {
-  return bytes_of(
-      [&](WriteQueue& out) { wire::write_request(out, id, timeout, method, buffer_of(message)); });
+  return parcel_bytes(wire::FrameType::request, id, wire::Head::request(timeout, method), message);
 }
 
 std::string reply_bytes(wire::CallId id, std::string_view message) {
-  return bytes_of([&](WriteQueue& out) { wire::write_reply(out, id, buffer_of(message)); });
+  return parcel_bytes(wire::FrameType::response, id, wire::Head::response(), message);
 }
 
 std::string failure_bytes(wire::CallId id, const Error& error) {
-  return bytes_of([&](WriteQueue& out) { wire::write_failure(out, id, error); });
+  return parcel_bytes(wire::FrameType::response, id,
+                      wire::Head::response(error.code(), error.execution(), error.cause()), error.message());
 }
 
-FramePeer::FramePeer(Socket connected) : socket(std::move(connected)) { decoder_.allow(0, kLargestMessage); }
+FramePeer::FramePeer(Socket connected, std::uint32_t features) : socket(std::move(connected)) {
+  decoder_.allow(features, kLargestMessage);
+}
 
-FramePeer FramePeer::dial(const Endpoint& server) {
-  FramePeer peer(Socket::connect(server));
-  peer.socket.send(hello_bytes(false));
+FramePeer FramePeer::dial(const Endpoint& server, std::uint32_t features) {
+  FramePeer peer(Socket::connect(server), features);
+  peer.socket.send(hello_bytes(false, features));
   peer.expect(wire::FrameType::hello);
   return peer;
 }
 
-FramePeer FramePeer::accept(const Socket& listener) {
-  FramePeer peer(listener.accept());
+FramePeer FramePeer::accept(const Socket& listener, std::uint32_t features) {
+  FramePeer peer(listener.accept(), features);
   peer.expect(wire::FrameType::hello);
-  peer.socket.send(hello_bytes(true));
+  peer.socket.send(hello_bytes(true, features));
   return peer;
 }
 
 std::optional<wire::Frame> FramePeer::next() {
   for (;;) {
-    if (auto frame = decoder_.next()) return frame;
+    if (const wire::Frame* frame = decoder_.next()) return *frame;
     if (!decoder_.violation().empty()) throw std::runtime_error(decoder_.violation());
     const std::span<char> room = decoder_.prepare();
     const std::string bytes = socket.receive(room.size());

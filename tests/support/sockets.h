@@ -49,7 +49,7 @@ class Socket {
 };
 
 std::string frame_bytes(const wire::Frame& frame);
-std::string hello_bytes(bool answer);
+std::string hello_bytes(bool answer, std::uint32_t features = 0);
 std::string request_bytes(wire::CallId id, std::string_view method, std::string_view message,
                           Duration timeout = std::chrono::seconds(30));
 std::string reply_bytes(wire::CallId id, std::string_view message);
@@ -59,8 +59,8 @@ std::string failure_bytes(wire::CallId id, const Error& error);
 class FramePeer {
  public:
   // Each does its side of the handshake.
-  static FramePeer dial(const Endpoint& server);
-  static FramePeer accept(const Socket& listener);
+  static FramePeer dial(const Endpoint& server, std::uint32_t features = 0);
+  static FramePeer accept(const Socket& listener, std::uint32_t features = 0);
 
   // Valid until the next one. Empty once the peer has gone.
   std::optional<wire::Frame> next();
@@ -70,7 +70,7 @@ class FramePeer {
   Socket socket;
 
  private:
-  explicit FramePeer(Socket connected);
+  FramePeer(Socket connected, std::uint32_t features);
 
   wire::FrameDecoder decoder_;
 };

@@ -50,9 +50,10 @@ void ZooKeeperServer::start() {
 
 bool ZooKeeperServer::has_session(std::int64_t id) const {
   const std::string dump = ask(endpoint(), "dump", kPatience);
-  const std::size_t end = dump.find("ephemeral nodes dump");
-  if (end == std::string::npos) throw std::runtime_error("ZooKeeper gave no list of sessions: " + dump);
-  return dump.find(fmt::format("{:#x}", id)) < end;
+  // Its list of all sessions misses one that is being renewed, so this reads those that hold ephemeral nodes.
+  const std::size_t start = dump.find("Sessions with Ephemerals");
+  if (start == std::string::npos) throw std::runtime_error("ZooKeeper gave no list of sessions: " + dump);
+  return dump.find(fmt::format("{:#x}:\n\t/", id), start) != std::string::npos;
 }
 
 Observer::Observer(const ZooKeeperServer& server)
@@ -99,8 +100,9 @@ void Observer::remove(const std::string& path) const {
   for (const std::string& parent : paths) {  // It grows as it is walked.
     for (const std::string& name : children(parent)) paths.push_back(fmt::format("{}/{}", parent, name));
   }
-  for (auto node = paths.rbegin(); node != paths.rend(); ++node) {
-    found(zoo_delete(handle_, node->c_str(), -1));
+  paths.reverse();
+  for (const std::string& node : paths) {
+    found(zoo_delete(handle_, node.c_str(), -1));
   }
 }
 

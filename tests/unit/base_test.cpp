@@ -8,6 +8,7 @@
 #include "support/captured_log.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
+#include "support/scratch.h"
 
 namespace roost::test {
 namespace {
@@ -120,6 +121,26 @@ TEST(Buffer, ASharedBlockIsNotRecycledUntilItsLastOwnerGoes) {
   EXPECT_TRUE(copy.spare().empty());
   copy = Buffer();
   EXPECT_EQ(pool.kept_bytes(), 64U);
+}
+
+TEST(Attachment, IsSlicedAndJoinedWithoutCopying) {
+  const Attachment first(std::string(100, 'a'));
+  Attachment joined = first;
+  joined.append(Attachment("bcd")).append(joined);
+  EXPECT_EQ(*joined.slice(98, 7).to_string(), "aabcdaa");
+  EXPECT_EQ(joined.slice(10, 5).parts().at(0).data, first.parts().at(0).data + 10);
+  EXPECT_EQ(joined.slice(204).size(), 2U);
+  EXPECT_TRUE(joined.slice(999).empty());
+}
+
+TEST(Attachment, OfAFileIsARegionOrSaysWhyNot) {
+  const Scratch files;
+  const std::string path = files.write("data", "0123456789");
+  EXPECT_EQ(*Attachment::from_file(path, 2, 6)->slice(1, 3).to_string(), "345");
+  EXPECT_EQ(Attachment::from_file(path, 4)->size(), 6U);
+  EXPECT_THAT(Attachment::from_file(path, 4, 7), Fails(Code::out_of_range, "which has 10 bytes"));
+  EXPECT_THAT(Attachment::from_file(files.path("absent")), Fails(Code::not_found, "No such file"));
+  EXPECT_THAT(Attachment::from_file(files.path()), Fails(Code::invalid_argument, "not a regular file"));
 }
 
 TEST(WriteQueue, GivesBackWhatWasQueuedHoweverItIsCut) {

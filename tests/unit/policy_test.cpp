@@ -1,5 +1,6 @@
 #include <set>
 
+#include "call/idle_tracker.h"
 #include "io/poll_policy.h"
 #include "policy/backoff.h"
 #include "policy/failover.h"
@@ -52,6 +53,21 @@ TEST(Failover, ChargesOnlyForRefusalsThatAnotherProviderMayNotShare) {
   EXPECT_EQ(refused(Code::resource_exhausted, Cause::overloaded), Failover::counted);
   EXPECT_EQ(refused(Code::unimplemented, Cause::other), Failover::counted);
   EXPECT_EQ(refused(Code::invalid_argument, Cause::other), Failover::never);
+}
+
+TEST(IdleTracker, ReportsEachKindOnceForEachOfItsPeriods) {
+  using Kind = ConnectionEvent::Kind;
+  ConnectionSettings settings;
+  settings.read_idle = 10s;
+  settings.all_idle = 4s;
+  const TimePoint start;
+  IdleTracker idle(settings, start);
+  idle.wrote(start + 3s);
+  EXPECT_EQ(idle.next_due(), start + 7s);
+  EXPECT_THAT(idle.take_due(start + 7s), ElementsAre(Kind::all_idle));
+  EXPECT_THAT(idle.take_due(start + 10s), ElementsAre(Kind::read_idle));
+  idle.read(start + 10s);
+  EXPECT_THAT(idle.take_due(start + 13s), IsEmpty());
 }
 
 // How many of these waits were followed by polling.

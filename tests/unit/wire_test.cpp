@@ -1,9 +1,12 @@
+#include <map>
+
 #include "base/random.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
 #include "support/sockets.h"
 #include "wire/call_table.h"
 #include "wire/keepalive.h"
+#include "wire/outbox.h"
 
 namespace roost::test {
 namespace {
@@ -23,7 +26,7 @@ std::vector<std::string> decode(FrameDecoder& decoder, std::string_view bytes, a
     const std::size_t count = bytes.copy(room.data(), std::min<std::size_t>(room.size(), piece()));
     bytes.remove_prefix(count);
     decoder.commit(count);
-    while (const auto frame = decoder.next()) frames.push_back(frame_bytes(*frame));
+    while (const Frame* frame = decoder.next()) frames.push_back(frame_bytes(*frame));
     decoder.release();
   }
   return frames;
@@ -47,18 +50,20 @@ TEST(Frames, HaveTheDocumentedBytes) {
             "\x1e\x01\x03\0\x05\0\0\0\x03\0\0\0\0\0\0\0"s + "\x0e\0\x01no"s);
 }
 
-TEST(Frames, ARequestIsReadWithItsMetadataApart) {
-  const std::string body = "\xe8\x03\0\0\0\0\0\0\x03\0a/b\x02\0\0\0mdbody"s;
-  const auto request = wire::read_request({FrameType::request, wire::flag::kMetadata, 1, body});
-  ASSERT_TRUE(request);
-  EXPECT_EQ(request->timeout, 1ms);
-  EXPECT_EQ(request->method, "a/b");
-  EXPECT_EQ(request->metadata, "md");
-  EXPECT_EQ(request->message, "body");
+TEST(Frames, ARequestIsReadWithItsSectionsApart) {
+  const std::string body = "\xe8\x03\0\0\0\0\0\0\x03\0a/b\x06\0\0\0\x01\0k\x01\0v\x02\0\0\0bodyat"s;
+  const auto read = [](std::string_view bytes) {
+    const Frame frame{FrameType::request, wire::flag::kMetadata | wire::flag::kAttachment, 1, bytes};
+    const auto request = wire::read_request(frame);
+    return request ? wire::read_sections(frame, request->rest) : std::nullopt;
+  };
+  EXPECT_EQ(wire::read_request({FrameType::request, 0, 1, body})->timeout, 1ms);
+  EXPECT_EQ(wire::read_request({FrameType::request, 0, 1, body})->method, "a/b");
+  EXPECT_EQ(read(body)->metadata.get("k"), "v");
+  EXPECT_EQ(read(body)->attachment_size, 2U);
+  EXPECT_EQ(read(body)->rest, "bodyat");
   for (std::size_t size = 0; size < body.find("body"); ++size) {
-    EXPECT_FALSE(wire::read_request(
-        {FrameType::request, wire::flag::kMetadata, 1, std::string_view(body).substr(0, size)}))
-        << size;
+    EXPECT_FALSE(read(std::string_view(body).substr(0, size))) << size;
   }
 }
 
@@ -98,7 +103,7 @@ TEST(FrameDecoder, NamesEachViolation) {
   EXPECT_EQ(violation_in(frame_bytes({FrameType::cancel, 0x80, 0, {}})),
             "malformed CANCEL frame: flags 0x80");
   EXPECT_EQ(violation_in(with_length(request, "\xff\xff\xff\xff")),
-            "oversized REQUEST frame: 4294967295 bytes, and the limit is 1081344");
+            "oversized REQUEST frame: 4294967295 bytes, and the limit is 2129920");
   EXPECT_THAT(violation_in(with_length(frame_bytes({FrameType::ping, 0, 0, {}}), "\x01\x10\0\0"s)),
               HasSubstr("oversized PING"));
 }
@@ -118,13 +123,14 @@ TEST(FrameDecoder, MakesNoRoomForALengthThatItRefuses) {
 TEST(FrameDecoder, TakesOptionalFramesOnlyOnceTheirFeatureIsNegotiated) {
   namespace feature = wire::feature;
   namespace flag = wire::flag;
+  const std::string chunk(wire::kLargestEnvelope, 'x');
   const std::vector<std::pair<Frame, std::uint32_t>> cases{
       {{FrameType::request, flag::kOneway, 1, {}}, feature::kOneway},
       {{FrameType::request, flag::kStream, 1, {}}, feature::kStreams},
       {{FrameType::message, flag::kEnd, 1, {}}, feature::kStreams},
-      {{FrameType::credit, 0, 1, {}}, feature::kStreams},
-      {{FrameType::response, flag::kMore, 1, {}}, feature::kChunks},
-      {{FrameType::chunk, 0, 1, {}}, feature::kChunks}};
+
+      {{FrameType::response, flag::kGzip, 1, {}}, feature::kGzip},
+      {{FrameType::response, flag::kMore, 1, chunk}, feature::kChunks}};
   for (const auto& [frame, needed] : cases) {
     EXPECT_THAT(violation_in(frame_bytes(frame), ~needed), HasSubstr("not negotiated"));
     EXPECT_EQ(violation_in(frame_bytes(frame), needed), "");
@@ -145,6 +151,55 @@ TEST(FrameDecoder, DamagedStreamsNeverYieldBytesThatWereNotSent) {
     }
     ASSERT_TRUE(stream.starts_with(accepted)) << round;
   }
+}
+
+TEST(FrameDecoder, RefusesChunksThatAreOutOfTurnTinyOrTooMany) {
+  const std::string body(wire::kLargestEnvelope, 'x');
+  const std::string first = frame_bytes({FrameType::request, wire::flag::kMore, 1, body});
+  const auto violation = [](const std::string& bytes) { return violation_in(bytes, wire::feature::kAll); };
+  EXPECT_THAT(violation(frame_bytes({FrameType::chunk, 0, 1, body})), HasSubstr("out of turn"));
+  EXPECT_THAT(violation(first + frame_bytes({FrameType::chunk, 0, 3, body})), HasSubstr("out of turn"));
+  EXPECT_THAT(violation(first + first), HasSubstr("out of turn"));
+  EXPECT_EQ(violation(first + frame_bytes({FrameType::cancel, 0, 1, {}}) + first), "");
+  EXPECT_THAT(violation(first + frame_bytes({FrameType::chunk, wire::flag::kMore, 1, "x"})),
+              HasSubstr("only 1 bytes"));
+  std::string endless = first;
+  while (endless.size() < 3 * kLimit) endless += frame_bytes({FrameType::chunk, wire::flag::kMore, 1, body});
+  EXPECT_THAT(violation(endless), HasSubstr("its chunks come to over"));
+}
+
+TEST(Outbox, LetsSmallFramesPassALargeOneAndKeepsEachCallInOrder) {
+  Random random(6);
+  wire::Outbox outbox;
+  outbox.allow_chunks(true);
+  FrameDecoder decoder;
+  decoder.allow(wire::feature::kAll, kLimit);
+  std::map<wire::CallId, std::vector<std::string>> sent;
+  std::map<wire::CallId, std::vector<std::string>> received;
+  int passed = 0;
+  for (int step = 0; step < 600 || outbox.unsent() != 0; ++step) {
+    if (step < 600) {
+      const wire::CallId id = random() % 8;
+      const Buffer message = Buffer::copy_of(
+          sent[id].emplace_back(random() % (random() % 10 == 0 ? kLimit : 50), static_cast<char>(step)));
+      outbox.add({FrameType::message, 0, id, {}, &message});
+    }
+    if (outbox.has_backlog() && random() % 2 == 0) outbox.advance();
+    while (!outbox.ready().empty()) {
+      std::array<std::string_view, 1> view;
+      const std::span<char> room = decoder.prepare();
+      const std::size_t count = outbox.ready().peek(view).front().copy(room.data(), room.size());
+      outbox.ready().consume(count);
+      decoder.commit(count);
+      while (const Frame* frame = decoder.next()) {
+        received[frame->id].push_back(frame->whole != nullptr ? *frame->whole->to_string()
+                                                              : std::string(frame->body));
+        passed += decoder.joining() ? 1 : 0;
+      }
+    }
+  }
+  EXPECT_TRUE(received == sent);
+  EXPECT_GT(passed, 20);
 }
 
 TEST(CallTable, GivesEachCallOutOnceEvenWhenOneEndingCausesAnother) {

@@ -22,7 +22,7 @@ constexpr std::string_view kReserved =
     // Macros that the compiler or the C library defines.
     " EOF NULL assert errno linux major minor offsetof stderr stdin stdout unix"
     // Names that the generated classes use.
-    " Blocking RoostToken blocking kInterface roost_channel ";
+    " Blocking Oneway RoostToken blocking kInterface oneway roost_channel ";
 
 }  // namespace
 

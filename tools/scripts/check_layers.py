@@ -18,9 +18,10 @@ PARTS: dict[str, list[str]] = {
     "native": ["call", "wire"],
     "server": ["native", "discovery", "policy"],
     "client": ["native", "discovery", "policy"],
+    "interceptors": ["call"],
     "zk": ["io", "policy"],
     "directory": ["zk", "discovery", "v1"],
-    "runtime": ["server", "client", "directory"],
+    "runtime": ["server", "client", "interceptors", "directory"],
     "judge": ["base"],
     "daemon": ["judge", "runtime"],
 }

@@ -21,8 +21,9 @@ Duration period_in(const v1::BeatReply& reply) {
 
 }  // namespace
 
-HeartbeatSender::HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const WorkerPool& workers,
-                                 std::shared_ptr<Feed> monitors, v1::BeatRequest identity)
+HeartbeatSender::HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops,
+                                 const std::list<WorkerPool>& workers, std::shared_ptr<Feed> monitors,
+                                 v1::BeatRequest identity)
     : open_channel_(std::move(open_channel)),
       loops_(loops),
       workers_(workers),

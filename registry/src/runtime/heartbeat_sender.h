@@ -16,7 +16,7 @@ class HeartbeatSender {
  public:
   using ChannelOpener = std::function<std::shared_ptr<Channel>(const std::string& address)>;
 
-  HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const WorkerPool& workers,
+  HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const std::list<WorkerPool>& workers,
                   std::shared_ptr<Feed> monitors, v1::BeatRequest identity);
   HeartbeatSender(const HeartbeatSender&) = delete;
   HeartbeatSender& operator=(const HeartbeatSender&) = delete;
@@ -33,7 +33,7 @@ class HeartbeatSender {
   ChannelOpener open_channel_;
   LoopGroup& loops_;
   EventLoop& loop_ = loops_[0];
-  const WorkerPool& workers_;
+  const std::list<WorkerPool>& workers_;
   std::shared_ptr<Feed> monitors_;
   const v1::BeatRequest identity_;
   TaskGroup tasks_{loop_};

@@ -55,6 +55,17 @@ Option Option::number(std::string name, std::size_t& value, std::string help, st
                      in_range(least, most, show));
 }
 
+Option Option::boolean(std::string name, bool& value, std::string help) {
+  const auto parse = [](std::string_view text) -> Result<bool> {
+    const std::string word = lower_case(text);
+    if (word == "true" || word == "false") return word == "true";
+    return invalid_argument(fmt::format("'{}' is not true or false", text));
+  };
+  return make_option(
+      std::move(name), "BOOLEAN", std::move(help), value, parse,
+      [](bool on) { return std::string(on ? "true" : "false"); }, [](bool /*on*/) { return Status(); });
+}
+
 Option Option::duration(std::string name, Duration& value, std::string help, Duration least, Duration most) {
   return make_option(std::move(name), "DURATION", std::move(help), value, parse_duration, format_duration,
                      in_range(least, most, format_duration));

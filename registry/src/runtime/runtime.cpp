@@ -1,10 +1,12 @@
 #include "roost/runtime/runtime.h"
 
+#include "base/text.h"
 #include "client/channel.h"
 #include "directory/zookeeper_registry.h"
 #include "io/countdown.h"
 #include "io/cpu.h"
 #include "io/task_group.h"
+#include "roost/client/untyped_method.h"
 #include "runtime/listener_thread.h"
 #include "runtime/registry_url.h"
 
@@ -30,6 +32,12 @@ std::shared_ptr<Registry> make_registry(const Settings& settings, const Log& log
   return make_memory_registry();
 }
 
+std::shared_ptr<Feed> feed_of_addresses(std::string_view addresses) {
+  const auto parsed = Endpoint::parse_list(addresses);
+  return Feed::fixed("at the given addresses",
+                     parsed ? Result<Listing>(listing_of(*parsed)) : parsed.error());
+}
+
 std::shared_ptr<LoopGroup> make_loops(const Settings& settings, const Log& log) {
   return std::make_shared<LoopGroup>(settings.threads != 0 ? settings.threads : usable_cores(), log,
                                      polling_can_help() ? settings.poll_window : Duration::zero());
@@ -52,6 +60,7 @@ class Runtime::State {
 
   void stop() {
     listeners.stop();
+    if (!hub->flush()) log.warn("some oneway calls had not reached their servers when the runtime stopped");
     stopping = true;
     const Countdown tasks_done(tasks.size());
     for (std::size_t index = 0; index < tasks.size(); ++index) {
@@ -87,6 +96,10 @@ Runtime::Runtime(Settings settings, std::shared_ptr<Registry> registry)
     : state_(std::make_unique<State>(std::move(settings), std::move(registry))) {}
 
 Runtime::~Runtime() {
+  if (loops().inherited()) {
+    static_cast<void>(state_.release());  // The threads and the session are the parent's.
+    return;
+  }
   if (loops().local() != nullptr) {
     log().error("a runtime was destroyed on one of its own event loops, which cannot join itself");
     std::terminate();
@@ -104,10 +117,24 @@ std::shared_ptr<Channel> Runtime::channel(std::string_view interface) {
 }
 
 std::shared_ptr<Channel> Runtime::channel(std::string_view interface, std::string_view addresses) {
-  const auto parsed = Endpoint::parse_list(addresses);
-  auto feed =
-      Feed::fixed("at the given addresses", parsed ? Result<Listing>(listing_of(*parsed)) : parsed.error());
-  return std::make_shared<Channel>(state_->hub, std::string(interface), std::move(feed));
+  return std::make_shared<Channel>(state_->hub, std::string(interface), feed_of_addresses(addresses));
+}
+
+std::shared_ptr<Channel> Runtime::channel(std::string_view interface, const std::shared_ptr<Remote>& remote) {
+  return std::make_shared<Channel>(state_->hub, std::string(interface), remote);
+}
+
+UntypedMethod Runtime::method(std::string_view path, std::string_view addresses) {
+  const Method named(path);
+  std::shared_ptr<Feed> feed;
+  if (path.find('/') == std::string_view::npos || !is_word(named.name(), "_")) {
+    feed = Feed::fixed(
+        {}, invalid_argument(fmt::format("'{}' is not a method: write <interface>/<method>", path)));
+  } else {
+    feed = addresses.empty() ? state_->feed(named.interface()) : feed_of_addresses(addresses);
+  }
+  const auto channel = std::make_shared<Channel>(state_->hub, std::string(path), std::move(feed));
+  return {channel, Method(channel->name())};
 }
 
 Result<Listing> Runtime::lookup(std::string_view interface) {
@@ -139,6 +166,7 @@ void Runtime::spawn(asio::awaitable<void> task) {
 asio::any_io_executor Runtime::executor() const { return loops().for_this_thread().executor(); }
 const Settings& Runtime::settings() const { return state_->settings; }
 const Log& Runtime::log() const { return state_->log; }
+ClientHub& Runtime::hub() const { return *state_->hub; }
 LoopGroup& Runtime::loops() const { return *state_->loops; }
 Registry& Runtime::registry() const { return *state_->registry; }
 

@@ -31,60 +31,82 @@ class Server::State {
   }
 
   Status start_unless_serving() {
-    std::unique_lock lock(mutex_);
-    if (phase_ == Phase::serving) return {};
-    lock.unlock();
-    return start();
+    return phase_ == Phase::serving ? Status() : start(&State::listen_and_publish);
   }
 
-  Status start() {
+  Status start(Status (State::*serve)()) {
     if (Status allowed = check_may_block("starting a server"); !allowed) return allowed;
     const std::scoped_lock lock(mutex_);
     if (phase_ != Phase::fresh) return failed_precondition("a server starts only once");
-    Status started = listen();
-    if (started) started = publish();
+    Status started = prepare();
+    if (started) started = (this->*serve)();
     phase_ = started ? Phase::serving : Phase::stopped;
     if (!started) {
       registration_.reset();
       frontend_.reset();
-      workers_ = nullptr;
     }
     return started;
+  }
+
+  Status listen_and_publish() {
+    const Status listening = listen();
+    return listening ? publish() : listening;
+  }
+
+  Status take_callbacks() {
+    ClientHub& hub = runtime_.hub();
+    if (hub.callbacks_claimed().exchange(true)) {
+      return already_exists("another server takes this runtime's callbacks");
+    }
+    takes_callbacks_ = true;
+    frontend_->serve_callbacks(
+        [&hub](EventLoop& loop, detail::CallSink* sink) { hub.pool(loop.index()).set_callback_sink(sink); });
+    return {};
   }
 
   Status stop() {
     request_stop();
     if (Status allowed = check_may_wait_for_handlers(); !allowed) return allowed;
     const std::scoped_lock lock(mutex_);
-    if (std::exchange(phase_, Phase::stopped) != Phase::serving) return drained_;
+    if (phase_ != Phase::serving) {
+      phase_ = Phase::stopped;
+      return drained_;
+    }
+    phase_ = Phase::stopping;
 
     // The server takes calls until it has deregistered, so those must be left time to finish.
     const TimePoint deadline = Clock::now() + settings_.drain_timeout;
-    if (const Status withdrawn = registration_->withdraw(settings_.drain_timeout / 2); !withdrawn) {
+    if (const Status withdrawn =
+            registration_ ? registration_->withdraw(settings_.drain_timeout / 2) : Status();
+        !withdrawn) {
       log().warn("{} could not deregister: {}", address_, withdrawn.error().message());
     }
     if (heartbeats_) heartbeats_->leave();
     drained_ = frontend_->drain(clamp_wait(deadline - Clock::now()));
-    log().info("{} has stopped{}", address_, drained_ ? "" : ": " + drained_.error().message());
+    if (takes_callbacks_) runtime_.hub().callbacks_claimed() = false;
+    phase_ = Phase::stopped;
+    log().info("{} has stopped{}", takes_callbacks_ ? "the callback server" : address_.to_string(),
+               drained_ ? "" : ": " + drained_.error().message());
     return drained_;
   }
 
   Status check_may_wait_for_handlers() const {
-    if (const WorkerPool* workers = workers_; workers != nullptr && workers->owns_this_thread()) {
+    if (pools_made_ && std::any_of(services_.pools().begin(), services_.pools().end(),
+                                   std::mem_fn(&WorkerPool::owns_this_thread))) {
       return failed_precondition("a handler cannot wait for its own server to stop");
     }
     return check_may_block("stopping a server");
   }
 
+  Phase phase() const { return phase_; }
+  bool inherited() const { return runtime_.loops().inherited(); }
   void request_stop() { waiting_room_.stop(); }
   asio::io_context& waiting_room() { return waiting_room_; }
   const Endpoint& address() const { return address_; }
   const Log& log() const { return runtime_.log(); }
 
  private:
-  enum class Phase { fresh, serving, stopped };
-
-  Status listen() {
+  Status prepare() {
     if (!mistake_) return mistake_;
     if (services_.implementations().empty()) {
       return failed_precondition("the server has no service: add one before starting it");
@@ -93,14 +115,19 @@ class Server::State {
     effective.server = settings_;
     if (Status valid = validate(effective); !valid) return valid;
 
+    if (Status opened = services_.open(settings_); !opened) return opened;
+    pools_made_ = true;
     frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection);
+    return {};
+  }
+
+  Status listen() {
     const auto bound = frontend_->listen(*Endpoint::parse(settings_.listen));
     if (!bound) return bound.error();
     const auto advertised = choose_advertised(*bound, settings_.advertise, settings_.advertise_from,
                                               runtime_.registry().servers(), this_host());
     if (!advertised) return advertised.error();
     address_ = advertised->address;
-    workers_ = &frontend_->workers();
     frontend_->serve(address_);
     log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
     if (advertised->local_only) {
@@ -134,7 +161,7 @@ class Server::State {
       const auto open_channel = [this](const std::string& monitor) {
         return runtime_.channel(kMonitorInterface, monitor);
       };
-      heartbeats_.emplace(open_channel, runtime_.loops(), frontend_->workers(),
+      heartbeats_.emplace(open_channel, runtime_.loops(), services_.pools(),
                           registry.watch(kMonitorInterface), std::move(identity));
     }
     return {};
@@ -143,10 +170,11 @@ class Server::State {
   Runtime& runtime_;
   const ServerSettings settings_;
   std::mutex mutex_;
-  Phase phase_ = Phase::fresh;
+  std::atomic<Phase> phase_ = Phase::fresh;
   Status mistake_;
   Status drained_;
-  std::atomic<const WorkerPool*> workers_ = nullptr;  // Readable while `stop` holds the mutex.
+  bool takes_callbacks_ = false;
+  std::atomic<bool> pools_made_ = false;  // Readable while `stop` holds the mutex.
   ServiceTable services_;
   Endpoint address_;
   asio::io_context waiting_room_;  // Where `run` waits for a signal.
@@ -159,6 +187,10 @@ Server::Server(Runtime& runtime, ServerSettings settings)
     : state_(std::make_unique<State>(runtime, std::move(settings))) {}
 
 Server::~Server() {
+  if (state_->inherited()) {
+    static_cast<void>(state_.release());  // Its port and its nodes are the parent's.
+    return;
+  }
   if (const Status allowed = state_->check_may_wait_for_handlers(); !allowed) {
     state_->log().error("a server was destroyed where it would wait for itself: {}",
                         allowed.error().message());
@@ -168,7 +200,9 @@ Server::~Server() {
 }
 
 void Server::add(Service& service) { state_->add(service); }
-Status Server::start() { return state_->start(); }
+Status Server::start() { return state_->start(&State::listen_and_publish); }
+Status Server::start_callbacks() { return state_->start(&State::take_callbacks); }
+Server::Phase Server::phase() const { return state_->phase(); }
 Status Server::stop() { return state_->stop(); }
 void Server::request_stop() { state_->request_stop(); }
 const Endpoint& Server::address() const { return state_->address(); }

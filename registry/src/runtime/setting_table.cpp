@@ -42,12 +42,20 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::number("workers", server.workers,
                      "Threads for plain handlers; 0 is four a core, and at least 16", 0, 100'000),
       Option::number("worker-queue", server.worker_queue, "Calls that may wait for a worker"),
+      Option::number("stream-workers", server.stream_workers, "Threads for the plain handlers of streams", 1,
+                     100'000),
+      Option::number("max-concurrent-calls", server.max_concurrent_calls,
+                     "Calls that a server works on at once", 1),
       Option::duration("drain-timeout", server.drain_timeout,
                        "How long a stopping server waits for calls in flight"),
 
       Option::duration("call-timeout", client.call_timeout, "The timeout of a call that sets none", 1us),
       Option::number("retries", client.retries,
                      "Other providers to ask after one refuses a call without running it", 0, 15),
+      Option::number("max-calls-in-flight", client.max_calls_in_flight,
+                     "Calls in flight, for each client on each loop", 1),
+      Option::number("max-bytes-in-flight", client.max_bytes_in_flight, "The bytes of their requests", 1,
+                     1024 * kGibibyte),
       Option::number("connections-per-provider", client.connections_per_provider,
                      "Connections that each loop opens to a provider", 1, 100'000),
       Option::duration("redial-first", client.redial_first, "The first wait before dialling again", 1ms),
@@ -61,9 +69,25 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::duration("ping-after", connection.ping_after, "The silence after which a peer is pinged", 1ms),
       Option::duration("ping-timeout", connection.ping_timeout, "How long a pinged peer has to answer", 1ms),
       Option::number("max-message-size", connection.max_message_size,
-                     "The largest request or reply, in bytes", 1024, kGibibyte),
+                     "The largest message, and the largest attachment, in bytes", 1024, kGibibyte / 2),
       Option::number("max-unsent-bytes", connection.max_unsent_bytes,
                      "The unsent replies at which a connection stops being read", 1024, 16 * kGibibyte),
+      Option::boolean("gzip", connection.gzip, "Compress the messages that this side sends"),
+      Option::duration("linger", connection.linger, "How long a client gathers calls before it writes them",
+                       0s, 10s),
+      Option::number("linger-bytes", connection.linger_bytes, "The bytes at which it stops gathering", 1,
+                     kGibibyte),
+      Option::duration("read-idle", connection.read_idle,
+                       "The listener is told of this long without a read; 0s is never"),
+      Option::duration("write-idle", connection.write_idle, "The same, without a write"),
+      Option::duration("all-idle", connection.all_idle, "The same, without either"),
+      Option::boolean("no-delay", connection.socket.no_delay, "TCP_NODELAY"),
+      Option::boolean("reuse-address", connection.socket.reuse_address, "SO_REUSEADDR"),
+      Option::boolean("keep-alive", connection.socket.keep_alive, "SO_KEEPALIVE"),
+      Option::number("send-buffer", connection.socket.send_buffer, "SO_SNDBUF; 0 leaves it to the kernel", 0,
+                     kGibibyte),
+      Option::number("receive-buffer", connection.socket.receive_buffer,
+                     "SO_RCVBUF; 0 leaves it to the kernel", 0, kGibibyte),
 
       Option::duration("session-timeout", zookeeper.session_timeout,
                        "The ZooKeeper session timeout to ask for", 100ms, 1h),
@@ -82,6 +106,12 @@ Status validate(const Settings& settings) {
     if (Status valid = option.check(); !valid) {
       return invalid_argument(fmt::format("{}: {}", option.name, valid.error().message()));
     }
+  }
+  const auto has_null = [](const auto& interceptors) {
+    return std::count(interceptors.begin(), interceptors.end(), nullptr) != 0;
+  };
+  if (has_null(settings.client.interceptors) || has_null(settings.server.interceptors)) {
+    return invalid_argument("an interceptor is null");
   }
   if (settings.client.redial_first > settings.client.redial_longest) {
     return invalid_argument("redial-first is longer than redial-longest");

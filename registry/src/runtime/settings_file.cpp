@@ -23,8 +23,9 @@ Status apply_entry(const std::string& name, const toml::node& value, const std::
                                    [&name](const Option& known) { return known.name == name; });
   if (option == options.end()) return invalid_argument("no such setting; --help lists them");
   if (value.is_string()) return option->set(value.as_string()->get());
+  if (value.is_boolean()) return option->set(value.as_boolean()->get() ? "true" : "false");
   if (value.is_integer()) return option->set(std::to_string(value.as_integer()->get()));
-  return invalid_argument("the value must be a whole number, or text in quotes");
+  return invalid_argument("the value must be a whole number, true, false, or text in quotes");
 }
 
 }  // namespace

@@ -15,14 +15,16 @@ constexpr std::size_t bytes_in(std::uint32_t size_class) { return std::size_t{1}
 
 }  // namespace
 
-Buffer::Buffer(std::size_t capacity) {
-  const auto size_class = static_cast<std::uint32_t>(std::bit_width(std::max(capacity, kSmallestBlock) - 1));
-  if (current_pool != nullptr) block_ = current_pool->take(size_class);
-  if (block_ == nullptr) {
-    block_ = new (::operator new(sizeof(Block) + bytes_in(size_class))) Block{1, size_class, {}};
-  }
-  begin_ = end_ = static_cast<char*>(static_cast<void*>(block_ + 1));
-  limit_ = begin_ + bytes_in(size_class);
+Buffer::Buffer(std::size_t capacity)
+    : block_(BufferPool::acquire(capacity)),
+      begin_(static_cast<char*>(static_cast<void*>(block_ + 1))),
+      end_(begin_),
+      limit_(begin_ + bytes_in(block_->size_class)) {}
+
+Buffer Buffer::copy_of(std::string_view bytes) {
+  Buffer copy(bytes.size());
+  copy.commit(bytes.copy(copy.end_, bytes.size()));
+  return copy;
 }
 
 Buffer Buffer::share() const {
@@ -40,8 +42,22 @@ void Buffer::release() noexcept {
     if (block_->owners.fetch_sub(1, std::memory_order_acq_rel) != 1) return;
     block_->owners.store(1, std::memory_order_relaxed);
   }
-  if (current_pool == nullptr || !current_pool->keep(block_)) ::operator delete(block_);
+  BufferPool::recycle(block_);
 }
+
+Buffer::Block* BufferPool::acquire(std::size_t capacity) {
+  const auto size_class = static_cast<std::uint32_t>(std::bit_width(std::max(capacity, kSmallestBlock) - 1));
+  if (Buffer::Block* kept = current_pool != nullptr ? current_pool->take(size_class) : nullptr) return kept;
+  return new (::operator new(sizeof(Buffer::Block) + bytes_in(size_class))) Buffer::Block{1, size_class, {}};
+}
+
+void BufferPool::recycle(Buffer::Block* block) noexcept {
+  if (current_pool == nullptr || !current_pool->keep(block)) ::operator delete(block);
+}
+
+void* BufferPool::allocate(std::size_t size) { return acquire(size) + 1; }
+
+void BufferPool::deallocate(void* memory) noexcept { recycle(static_cast<Buffer::Block*>(memory) - 1); }
 
 BufferPool::BufferPool(std::function<void()> on_growth) : on_growth_(std::move(on_growth)) {
   current_pool = this;

@@ -5,33 +5,52 @@
 namespace roost {
 namespace {
 
-constexpr std::size_t kPartSize = std::size_t{16} << 10;
+constexpr std::size_t kFirstPartSize = std::size_t{16} << 10;
+constexpr std::size_t kPartSize = std::size_t{64} << 10;
 constexpr std::size_t kShareFrom = std::size_t{16} << 10;
 
 }  // namespace
 
-void WriteQueue::add_part(std::size_t room) { parts_.emplace_back(std::max(room, kPartSize)); }
+// A queue that has filled one part with small writes is in a busy batch.
+void WriteQueue::add_part(std::size_t room) {
+  const bool busy = !parts_.empty() && parts_.back().own.size() > kFirstPartSize / 2 &&
+                    parts_.back().own.size() < kPartSize;
+  parts_.push_back({Buffer(std::max(room, busy ? kPartSize : kFirstPartSize)), {}});
+}
 
 void WriteQueue::append(const Buffer& bytes) {
   if (bytes.size() >= kShareFrom) {
-    parts_.push_back(bytes.share());
+    parts_.push_back({bytes.share(), {}});
     queued_ += bytes.size();
   } else if (!bytes.empty()) {
     bytes.view().copy(extend(bytes.size()), bytes.size());
   }
 }
 
+void WriteQueue::append(const Attachment& bytes) {
+  for (const Attachment::Part& part : bytes.parts()) {
+    if (part.is_file() || part.size >= kShareFrom) {
+      parts_.push_back({{}, part});
+      queued_ += part.size;
+    } else {
+      part.bytes().copy(extend(part.size), part.size);
+    }
+  }
+}
+
 std::span<const std::string_view> WriteQueue::peek(std::span<std::string_view> views) const {
-  views = views.first(std::min(views.size(), parts_.size()));
-  for (std::size_t index = 0; index < views.size(); ++index) views[index] = parts_[index].view();
-  return views;
+  std::size_t count = 0;
+  for (; count < std::min(views.size(), parts_.size()) && !parts_[count].shared.is_file(); ++count) {
+    views[count] = parts_[count].own.empty() ? parts_[count].shared.bytes() : parts_[count].own.view();
+  }
+  return views.first(count);
 }
 
 void WriteQueue::consume(std::size_t count) {
   consumed_ += count;
   auto part = parts_.begin();
   for (; part != parts_.end() && part->size() <= count; ++part) count -= part->size();
-  if (count > 0) part->consume(count);
+  if (count > 0) part->own.empty() ? part->shared.drop_front(count) : part->own.consume(count);
   parts_.erase(parts_.begin(), part);
 }
 

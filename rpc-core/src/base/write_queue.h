@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "roost/base/attachment.h"
 #include "roost/base/buffer.h"
 
 namespace roost {
@@ -15,16 +16,22 @@ class WriteQueue {
  public:
   // Adds `count` contiguous bytes, which the caller must fill at once.
   char* extend(std::size_t count) {
-    if (parts_.empty() || parts_.back().spare().size() < count) add_part(count);
-    char* start = parts_.back().spare().data();
-    parts_.back().commit(count);
+    if (parts_.empty() || parts_.back().own.spare().size() < count) add_part(count);
+    Buffer& last = parts_.back().own;
+    char* start = last.spare().data();
+    last.commit(count);
     queued_ += count;
     return start;
   }
   void append(const Buffer& bytes);
+  void append(const Attachment& bytes);
 
-  // Fills `views` with the oldest bytes, and returns the part of it that is used.
+  // Fills `views` with the oldest bytes, up to any file region, and returns the part of it that is used.
   std::span<const std::string_view> peek(std::span<std::string_view> views) const;
+  // The file region that is next, if one is. The queue must not be empty.
+  const Attachment::Part* next_file() const {
+    return parts_.front().shared.is_file() ? &parts_.front().shared : nullptr;
+  }
   void consume(std::size_t count);
 
   std::size_t size() const { return queued_ - consumed_; }
@@ -35,9 +42,17 @@ class WriteQueue {
   std::uint64_t consumed() const { return consumed_; }
 
  private:
+  // One of the two is empty.
+  struct Part {
+    Buffer own;
+    Attachment::Part shared;
+
+    std::size_t size() const { return own.size() + shared.size; }
+  };
+
   void add_part(std::size_t room);
 
-  std::vector<Buffer> parts_;
+  std::vector<Part> parts_;
   std::uint64_t queued_ = 0;
   std::uint64_t consumed_ = 0;
 };

@@ -5,6 +5,7 @@
 
 #include "roost/call/context.h"
 #include "roost/call/outbound_call.h"
+#include "roost/call/stream_core.h"
 
 // What a protocol provides to servers and clients. A protocol only translates: it never runs a handler,
 // keeps a deadline or retries. Everything here is for the connection's loop.
@@ -13,8 +14,10 @@ namespace roost::detail {
 // A call that a handler is still working on.
 class InboundCall {
  public:
-  // Nobody waits for the reply any more, and its Responder must not be used again.
+  // Its Responder must not be used again. Unless the call is oneway, nobody wants it to go on.
   virtual void abandon() = 0;
+  // Null unless it is a stream.
+  virtual StreamCore* open_stream() = 0;
 
  protected:
   ~InboundCall() = default;
@@ -23,7 +26,8 @@ class InboundCall {
 // Takes the outcome of each inbound call, once.
 class Responder {
  public:
-  virtual void respond(std::uint64_t id, const Result<Buffer>& outcome) = 0;
+  virtual void respond(std::uint64_t id, const Result<Buffer>& outcome, const Extras* extras) = 0;
+  virtual StreamOutlet& outlet() = 0;
   virtual const std::shared_ptr<Remote>& remote() const = 0;
 
  protected:
@@ -34,8 +38,11 @@ class Responder {
 struct CallRequest {
   std::uint64_t id = 0;
   std::string_view method;
-  std::string_view message;
-  TimePoint deadline;
+  Shape shape{};  // Any stream is `duplex` here.
+  Encoded message;
+  std::shared_ptr<const Extras> extras;
+  TimePoint arrival;
+  Duration timeout{};
 };
 
 // Where a connection delivers the calls that it receives.
@@ -71,13 +78,24 @@ class Connection {
   // Forgets a call that is open here. `tell_peer` asks the other side to stop working on it.
   virtual void abandon_call(OutboundCall& call, bool tell_peer) = 0;
   virtual bool has_calls() const = 0;
+  // Sends what lingers. True once the peer is known to have taken every oneway call; until then, ask again.
+  virtual bool flush() = 0;
 
   // Asks the peer to start no more calls, and to close once those that are open have ended.
   virtual void drain() = 0;
-  // Closes once the calls that have been started here have ended.
+  // Closes once it has no calls, and the peer has taken every oneway call.
   virtual void retire() = 0;
   // Closes now. Outbound calls fail with `reason`, and inbound ones are abandoned.
   virtual void close(const Error& reason) = 0;
+};
+
+// What every Remote is, underneath.
+class RemoteEnd : public Remote {
+ public:
+  // Only to be compared with the loops of a runtime that is known to be alive.
+  virtual const EventLoop* loop() const = 0;
+  // Null once it has gone. For its loop.
+  virtual std::shared_ptr<Connection> connection() const = 0;
 };
 
 }  // namespace roost::detail

@@ -15,23 +15,29 @@ constexpr Duration kGrace = std::chrono::milliseconds(250);
 // callers most of their throughput.
 class BlockingCall final : public ClientCall {
  public:
-  BlockingCall(PreparedCall call, Message& response) : ClientCall(std::move(call)), response_(response) {}
+  BlockingCall(PreparedCall&& call, ReplyParser parse) : ClientCall(std::move(call)), parse_(parse) {}
 
-  static Status run(std::unique_ptr<BlockingCall> call) {
+  // A cancellation that is on its way holds the call too.
+  struct Release {
+    void operator()(BlockingCall* call) const { call->release(); }
+  };
+  using Owner = std::unique_ptr<BlockingCall, Release>;
+
+  static Status run(Owner call) {
     const Method method = call->method;
     call->start();
-    if (call->wait_until(call->deadline + kGrace)) return call->error() ? Status(*call->error()) : Status();
+    if (call->wait_until(call->deadline + kGrace)) return call->outcome();
 
     // A call that has not arrived by now finds its deadline past, and is never sent.
     const Execution execution = call->arrived() ? Execution::may_have_run : Execution::did_not_run;
     if (call->move_to(State::deserted)) {
-      static_cast<void>(call.release());  // The loop deletes it.
+      static_cast<void>(call.release());  // The loop lets go of it instead.
       return Error(Code::deadline_exceeded,
                    "timed out while the event loop that carries the call was held up", execution)
           .with_call(method.path(), {});
     }
     call->wait_until(TimePoint::max());
-    return call->error() ? Status(*call->error()) : Status();
+    return call->outcome();
   }
 
  private:
@@ -54,11 +60,11 @@ class BlockingCall final : public ClientCall {
     return true;
   }
 
-  bool parse(std::string_view reply) override {
-    return !move_to(State::replying) || decode(reply, response_);
+  bool parse(const Encoded& reply) override {
+    return !move_to(State::replying) || parse_.parse(reply, parse_.response);
   }
 
-  // The caller may delete the call as soon as it is done. The kernel uses only the word's address after that.
+  // The caller may free the call as soon as it is done. The kernel uses only the word's address after that.
   void complete(Where /*where*/) override {
     void* word = &state_;
     if (state_.exchange(State::done) == State::deserted) return release();
@@ -67,14 +73,14 @@ class BlockingCall final : public ClientCall {
 
   void destroy() override { delete this; }
 
-  Message& response_;
+  ReplyParser parse_;
   std::atomic<State> state_ = State::waiting;
 };
 
 }  // namespace
 
-Status call_and_wait(PreparedCall call, Message& response) {
-  auto blocking = std::make_unique<BlockingCall>(std::move(call), response);
+Status call_and_wait(PreparedCall&& call, ReplyParser parse) {
+  BlockingCall::Owner blocking(new BlockingCall(std::move(call), parse));
   if (Status allowed = check_may_block("a blocking call"); !allowed) {
     return allowed.error().with_call(blocking->method.path(), {});
   }

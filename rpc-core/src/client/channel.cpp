@@ -1,5 +1,7 @@
 #include "client/channel.h"
 
+#include "roost/discovery/registry.h"
+
 namespace roost {
 
 void Lane::reload() {
@@ -17,6 +19,15 @@ void Lane::reload() {
   balancer_.update(peers_.size(), pool_.loop().random());
 }
 
+// A call that is admitted may end at once and return its permit. This loop sees to that, and no recursion.
+void Lane::admit() {
+  if (std::exchange(admitting_, true)) return;
+  while (!waiting_.empty() && in_flight_.try_add(waiting_.front().payload_size())) {
+    static_cast<detail::ClientCall&>(waiting_.pop()).on_permit(pool_.loop().now());
+  }
+  admitting_ = false;
+}
+
 Error Lane::why_empty() const {
   if (!snapshot_->ok()) return snapshot_->error();
   const Listing& listing = **snapshot_;
@@ -28,14 +39,26 @@ Error Lane::why_empty() const {
   return {Code::unavailable, std::move(text), Execution::did_not_run, Cause::no_providers};
 }
 
-Channel::Channel(std::shared_ptr<ClientHub> hub, std::string interface, std::shared_ptr<Feed> feed)
+Channel::Channel(std::shared_ptr<ClientHub> hub, std::string name, std::shared_ptr<Feed> feed)
     : hub_(std::move(hub)),
-      interface_(std::move(interface)),
+      name_(std::move(name)),
       feed_(std::move(feed)),
       subscription_(feed_->subscribe([&hub = *hub_] { hub.on_providers_changed(); })) {
   for (std::size_t index = 0; index < hub_->loops().size(); ++index) {
-    lanes_.emplace_back(hub_->pool(index), interface_, *feed_);
+    lanes_.emplace_back(hub_->pool(index), Method(name_).interface(), *feed_);
   }
+  if (name_ != kMonitorInterface) interceptors_ = hub_->settings().interceptors;
+}
+
+Channel::Channel(const std::shared_ptr<ClientHub>& hub, std::string name,
+                 const std::shared_ptr<Remote>& remote)
+    : Channel(hub, std::move(name),
+              Feed::fixed({}, invalid_argument("the remote is null, or belongs to another runtime"))) {
+  auto end = std::dynamic_pointer_cast<const detail::RemoteEnd>(remote);
+  for (std::size_t index = 0; end && index < hub->loops().size(); ++index) {
+    if (&hub->loops()[index] == end->loop()) remote_loop_ = &hub->loops()[index];
+  }
+  if (remote_loop_ != nullptr) remote_ = std::move(end);
 }
 
 }  // namespace roost

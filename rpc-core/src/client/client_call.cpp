@@ -5,6 +5,7 @@
 #include "base/exception_text.h"
 #include "client/channel.h"
 #include "policy/failover.h"
+#include "roost/call/interceptor.h"
 
 namespace roost::detail {
 namespace {
@@ -13,24 +14,32 @@ Error runtime_stopped() { return cancelled("the runtime has stopped"); }
 
 }  // namespace
 
-PreparedCall::PreparedCall(std::shared_ptr<Channel> channel, Method method, const CallOptions& options,
-                           const Message& request)
-    : channel_(std::move(channel)),
-      method_(method),
-      options_(options),
-      request_(channel_ ? encode(request, channel_->hub().connection_settings().max_message_size)
-                        : throw Exception(
-                              failed_precondition("a call was made on a client that was moved from"))) {}
+std::size_t PreparedCall::message_limit(const std::shared_ptr<Channel>& channel) {
+  if (!channel) throw Exception(failed_precondition("a call was made on a client that was moved from"));
+  return channel->hub().connection_settings().max_message_size;
+}
 
-ClientCall::ClientCall(PreparedCall call)
-    : OutboundCall(call.method_),
-      channel_(std::move(call.channel_)),
-      options_(call.options_),
-      loop_(&channel_->hub().loops().for_this_thread()) {
-  if (call.request_) {
-    request = std::move(*call.request_);
+PreparedCall::PreparedCall(Result<Buffer>&& request, const std::shared_ptr<Channel>& channel, Method method,
+                           Shape shape, const CallOptions& options)
+    : inputs_(new (BufferPool::allocate(sizeof(Inputs)))
+                  Inputs{channel, method, shape, options, std::move(request)}) {}
+
+void PreparedCall::Recycle::operator()(Inputs* inputs) const {
+  inputs->~Inputs();
+  BufferPool::deallocate(inputs);
+}
+
+ClientCall::ClientCall(PreparedCall&& call)
+    : OutboundCall(call.inputs_->method, call.inputs_->shape),
+      prepared_(std::move(call)),
+      channel_(prepared_.inputs_->channel.get()),
+      loop_(&channel_->loop_for_this_thread()) {
+  PreparedCall::Inputs& inputs = *prepared_.inputs_;
+  extras.swap(inputs.options.extras_);
+  if (inputs.request) {
+    request = std::move(*inputs.request);
   } else {
-    error_ = call.request_.error();
+    error_ = inputs.request.error();
   }
 }
 
@@ -40,13 +49,18 @@ bool ClientCall::starts_on(const asio::any_io_executor& executor) const {
 
 void ClientCall::start() {
   attempt_started_ = started_ = loop_->now();
-  deadline = options_.deadline(started_, channel_->hub().settings().call_timeout);
-  if (loop_ == EventLoop::current() && !loop_->stopping()) {
+  deadline =
+      options().deadline(started_, is_stream(shape) ? kLongestWait : channel_->hub().settings().call_timeout);
+  const bool forked = channel_->hub().loops().inherited();
+  if (!forked && loop_ == EventLoop::current() && !loop_->stopping()) {
     starting_ = true;
     begin(started_);
     starting_ = false;
-  } else if (!loop_->post([this] { arrive(); })) {
-    error_ = runtime_stopped().with_call(method.path(), {});
+  } else if (forked || !loop_->post([this] { arrive(); })) {
+    const Error why =
+        forked ? failed_precondition("a client cannot be used in a forked child: make a new runtime")
+               : runtime_stopped();
+    error_ = why.with_call(method.path(), {});
     finished_ = true;
     complete(Where::inside_start);
   }
@@ -59,14 +73,84 @@ void ClientCall::arrive() {
 }
 
 void ClientCall::begin(TimePoint now) {
+  lane_ = &channel_->lane(*loop_);
+  if (shape == Shape::oneway) lane_->pool().oneway_began();
   if (error_) return fail(*error_);
+  if (!channel_->interceptors().empty()) {
+    if (const Status passed = run_before_interceptors(); !passed) {
+      return fail(Error(passed.error().code(), passed.error().message()));
+    }
+  }
+  if (extras) {
+    Status sendable = extras->metadata.check();
+    if (sendable) sendable = check_sizes(0, extras.get(), message_limit(), "the sender's");
+    if (!sendable) return fail(sendable.error());
+  }
+  if (options().stop_.stop_possible()) {
+    if (options().stop_.stop_requested()) return fail(cancelled("cancelled before it began"));
+    on_stop_.emplace(options().stop_, Cancel{this});
+  }
+  if (is_stream(shape)) {
+    timer_.start(loop_->timers(), std::min(deadline, now + channel_->hub().settings().call_timeout));
+    return route(now);
+  }
   timer_.start(loop_->timers(), deadline);
+  awaiting_permit_ = true;
+  if (lane_->take_permit(*this)) on_permit(now);
+}
+
+void ClientCall::on_permit(TimePoint now) {
+  awaiting_permit_ = false;
+  has_permit_ = true;
   route(now);
 }
 
+void ClientCall::on_stream_open() { timer_.start(loop_->timers(), deadline); }
+
+Status ClientCall::run_before_interceptors() {
+  const auto own = extras ? std::make_shared<Extras>(*extras) : std::make_shared<Extras>();
+  extras = own;
+  try {
+    for (const auto& interceptor : channel_->interceptors()) {
+      ++interceptors_entered_;
+      if (Status passed = interceptor->before({method, started_, deadline, own->metadata}); !passed) {
+        return passed;
+      }
+    }
+  } catch (...) {
+    return internal("an interceptor threw: " + exception_text(std::current_exception()));
+  }
+  return {};
+}
+
+void ClientCall::run_after_interceptors() {
+  Metadata sent = extras->metadata;
+  const Status status = outcome();
+  while (interceptors_entered_ > 0) {
+    try {
+      channel_->interceptors()[--interceptors_entered_]->after({method, started_, deadline, sent}, status);
+    } catch (...) {
+      loop_->log().error("an interceptor threw after {}: {}", method.path(),
+                         exception_text(std::current_exception()));
+    }
+  }
+}
+
+Status ClientCall::outcome() const {
+  Status status = error_ ? Status(*error_) : Status();
+  set_extras(status, reply_extras);
+  return status;
+}
+
 void ClientCall::route(TimePoint now) {
-  Lane& lane = channel_->lane(*loop_);
+  Lane& lane = *lane_;
+  lane.refresh();
   if (lane.pool().stopped()) return fail(runtime_stopped());
+  if (const RemoteEnd* remote = channel_->remote()) {
+    if (const auto connection = remote->connection()) return connection->start_call(*this, now);
+    return fail(Error(Code::unavailable, fmt::format("{} is no longer connected", remote->address()),
+                      Execution::did_not_run, Cause::transport));
+  }
   if (!lane.known()) return lane.pool().await_providers(*this);
 
   peer_ = lane.pick([this](const Peer& peer) { return !tried(peer); }, now);
@@ -80,7 +164,7 @@ bool ClientCall::tried(const Peer& peer) const {
                      [&peer](const Attempt& attempt) { return attempt.address == peer.name(); });
 }
 
-void ClientCall::on_reply(std::string_view message) {
+void ClientCall::on_reply(const Encoded& message) {
   if (!parse(message)) {
     return on_failure(Error(Code::internal, "the reply is not a valid message of its type", Execution::ran));
   }
@@ -90,11 +174,18 @@ void ClientCall::on_reply(std::string_view message) {
 
 void ClientCall::on_failure(const Error& error) {
   record_attempt(error);
-  const Failover failover = failover_for(error);
+  // A stream's messages are gone once written, and a single client has no stand-in.
+  const bool repeatable = (stream == nullptr || stream->detach()) && channel_->remote() == nullptr;
+  const Failover failover = repeatable ? failover_for(error) : Failover::never;
   const bool allowed = failover == Failover::free || (failover == Failover::counted &&
                                                       retries_used_++ < channel_->hub().settings().retries);
   if (!allowed || attempts_.size() >= kMostAttempts) return fail(error);
   error_ = error;
+  reply_extras.reset();
+  if (stream != nullptr) {
+    timer_.start(loop_->timers(),
+                 std::min(deadline, attempt_started_ + channel_->hub().settings().call_timeout));
+  }
   route(attempt_started_);
 }
 
@@ -121,20 +212,23 @@ void ClientCall::interrupt(Code code) {
   if (sent) placement.connection->abandon_call(*this, code == Code::cancelled);
   unlink();
 
-  std::string text = fmt::format("{} after {}", code == Code::cancelled ? "cancelled" : "timed out",
-                                 format_duration(loop_->now() - started_));
-  Cause cause = Cause::other;
-  if (sent) {
-    text += fmt::format(", with no reply from {}", peer_->name());
-  } else if (peer_ != nullptr) {
-    text += fmt::format(", before it could be sent to {}", peer_->name());
-  } else {
-    text += fmt::format(", waiting for the list of providers {}", channel_->source());
-    if (code != Code::cancelled) cause = Cause::registry_unreachable;
-  }
-  const Error error(code, std::move(text), sent ? Execution::may_have_run : Execution::did_not_run, cause);
+  const bool unrouted = !sent && peer_ == nullptr && !awaiting_permit_ && channel_->remote() == nullptr;
+  const Error error(code,
+                    fmt::format("{} after {}, {}", code == Code::cancelled ? "cancelled" : "timed out",
+                                format_duration(loop_->now() - started_), describe_wait(sent)),
+                    sent ? Execution::may_have_run : Execution::did_not_run,
+                    unrouted && code != Code::cancelled ? Cause::registry_unreachable : Cause::other);
   record_attempt(error);
   fail(error);
+}
+
+std::string ClientCall::describe_wait(bool sent) const {
+  if (awaiting_permit_) return "waiting behind the client's cap on calls or bytes in flight";
+  if (peer_ == nullptr && channel_->remote() == nullptr) {
+    return "waiting for the list of providers " + channel_->source();
+  }
+  const std::string name = peer_ != nullptr ? peer_->name() : channel_->remote()->address().to_string();
+  return fmt::format("{} {}", sent ? "with no reply from" : "before it could be sent to", name);
 }
 
 void ClientCall::fail(const Error& error) {
@@ -145,6 +239,12 @@ void ClientCall::fail(const Error& error) {
 void ClientCall::finish() {
   finished_ = true;
   timer_.cancel();
+  on_stop_.reset();
+  if (stream != nullptr) stream->detach();
+  if (shape == Shape::oneway) lane_->pool().oneway_ended();
+  if (interceptors_entered_ != 0) run_after_interceptors();
+  if (has_permit_) lane_->return_permit(*this);
+  lane_->admit_waiting();
   // A caller may hold a lock that its callback takes, or start its next call from there.
   if (starting_) return asio::post(loop_->context(), [this] { complete(Where::on_loop); });
   // A callback's exception must not unwind through the connection that other calls share.

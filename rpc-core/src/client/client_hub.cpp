@@ -2,9 +2,10 @@
 
 namespace roost {
 
-ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, const ClientSettings& client,
-                     const ConnectionSettings& connection)
-    : loops_(std::move(loops)), client_settings_(client), connection_settings_(connection) {
+ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection)
+    : loops_(std::move(loops)),
+      client_settings_(std::move(client)),
+      connection_settings_(std::move(connection)) {
   for (std::size_t index = 0; index < loops_->size(); ++index) {
     pools_.push_back(std::make_unique<ConnectionPool>((*loops_)[index], *resolver_, client_settings_,
                                                       connection_settings_));
@@ -13,6 +14,15 @@ ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, const ClientSettings& cli
 
 void ClientHub::on_providers_changed() {
   for (const auto& pool : pools_) pool->loop().post([&pool] { pool->on_providers_changed(); });
+}
+
+bool ClientHub::flush() {
+  const TimePoint give_up = Clock::now() + client_settings_.call_timeout;
+  for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
+    bool flushed = true;
+    for (const auto& pool : pools_) pool->loop().run_and_wait([&] { flushed = pool->flush() && flushed; });
+    if (flushed || Clock::now() >= give_up) return flushed;
+  }
 }
 
 void ClientHub::stop() {

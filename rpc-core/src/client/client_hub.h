@@ -12,16 +12,22 @@ namespace roost {
 // errors instead of crashing. Thread-safe.
 class ClientHub {
  public:
-  ClientHub(std::shared_ptr<LoopGroup> loops, const ClientSettings& client,
-            const ConnectionSettings& connection);
+  ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection);
 
   LoopGroup& loops() const { return *loops_; }
   const ClientSettings& settings() const { return client_settings_; }
   const ConnectionSettings& connection_settings() const { return connection_settings_; }
   ConnectionPool& pool(std::size_t loop_index) const { return *pools_[loop_index]; }
 
+  // Whether a server takes the calls that come back over these connections.
+  std::atomic<bool>& callbacks_claimed() { return callbacks_claimed_; }
+
   // Wakes the calls that wait to learn their providers.
   void on_providers_changed();
+
+  // Waits, for at most the call timeout, until servers have taken the oneway calls that were made. False if
+  // not.
+  bool flush();
 
   // Ends every call, and waits for that and for any name lookup. It must come before the loops stop.
   void stop();
@@ -32,6 +38,7 @@ class ClientHub {
   const ConnectionSettings connection_settings_;
   std::optional<NameResolver> resolver_{std::in_place};
   std::vector<std::unique_ptr<ConnectionPool>> pools_;
+  std::atomic<bool> callbacks_claimed_ = false;
 };
 
 }  // namespace roost

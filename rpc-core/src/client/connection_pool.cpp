@@ -4,7 +4,10 @@ namespace roost {
 
 std::shared_ptr<Peer> ConnectionPool::peer(const Endpoint& address, std::size_t slot) {
   auto& peer = peers_[fmt::format("{} {}", address, slot)];
-  if (!peer) peer = std::make_shared<Peer>(loop_, resolver_, address, client_settings_, connection_settings_);
+  if (!peer) {
+    peer = std::make_shared<Peer>(loop_, resolver_, static_cast<CallSink&>(*this), address, client_settings_,
+                                  connection_settings_);
+  }
   if (!sweep_timer_.pending()) sweep_later();
   return peer;
 }
@@ -14,10 +17,24 @@ void ConnectionPool::on_providers_changed() {
       [this](detail::OutboundCall& call) { static_cast<detail::ClientCall&>(call).route(loop_.now()); });
 }
 
+detail::InboundCall* ConnectionPool::accept(detail::Responder& responder,
+                                            const detail::CallRequest& request) {
+  if (callback_sink_ != nullptr) return callback_sink_->accept(responder, request);
+  responder.respond(request.id, unimplemented("this client takes no calls from servers"), nullptr);
+  return nullptr;
+}
+
+bool ConnectionPool::flush() {
+  bool flushed = oneways_ == 0;
+  for (const auto& [name, peer] : peers_) flushed = peer->flush() && flushed;
+  return flushed;
+}
+
 void ConnectionPool::sweep() {
   // Only this loop hands peers out, so a count of one cannot rise behind our back.
-  std::erase_if(peers_,
-                [](const auto& entry) { return entry.second->sweep() && entry.second.use_count() == 1; });
+  std::erase_if(peers_, [this](const auto& entry) {
+    return entry.second->sweep(callback_sink_ != nullptr) && entry.second.use_count() == 1;
+  });
   if (!peers_.empty()) sweep_later();
 }
 

@@ -11,7 +11,7 @@ namespace roost {
 
 // What the clients of a runtime have on one loop: a Peer for each address, and the calls that do not yet
 // know their providers. For that loop's thread only.
-class ConnectionPool {
+class ConnectionPool final : private detail::CallSink {
  public:
   ConnectionPool(EventLoop& loop, NameResolver& resolver, const ClientSettings& client,
                  const ConnectionSettings& connection)
@@ -25,11 +25,22 @@ class ConnectionPool {
   void await_providers(detail::ClientCall& call) { unrouted_.push(call); }
   void on_providers_changed();
 
+  // Where the calls that servers make go. With none they are refused; with one, connections are kept for
+  // them.
+  void set_callback_sink(detail::CallSink* sink) { callback_sink_ = sink; }
+
+  void oneway_began() { ++oneways_; }
+  void oneway_ended() { --oneways_; }
+  // Sends what lingers. True once every oneway call has failed or been taken by its server; until then, ask
+  // again.
+  bool flush();
+
   // Fails every call and closes every connection, for good.
   void stop();
   bool stopped() const { return stopped_; }
 
  private:
+  detail::InboundCall* accept(detail::Responder& responder, const detail::CallRequest& request) override;
   void sweep();
   void sweep_later();
 
@@ -40,6 +51,8 @@ class ConnectionPool {
   std::unordered_map<std::string, std::shared_ptr<Peer>> peers_;
   detail::CallQueue unrouted_;
   Timer sweep_timer_{[this] { sweep(); }};
+  detail::CallSink* callback_sink_ = nullptr;
+  std::size_t oneways_ = 0;
   bool stopped_ = false;
 };
 

@@ -1,5 +1,6 @@
 #include "client/peer.h"
 
+#include "call/event_reporter.h"
 #include "native/connection.h"
 
 namespace roost {
@@ -14,10 +15,11 @@ constexpr Duration kProvenAfter = std::chrono::seconds(1);
 
 }  // namespace
 
-Peer::Peer(EventLoop& loop, NameResolver& resolver, Endpoint address, const ClientSettings& client,
-           const ConnectionSettings& connection)
+Peer::Peer(EventLoop& loop, NameResolver& resolver, detail::CallSink& callbacks, Endpoint address,
+           const ClientSettings& client, const ConnectionSettings& connection)
     : loop_(loop),
       resolver_(resolver),
+      callbacks_(callbacks),
       settings_(connection),
       address_(std::move(address)),
       name_(address_.to_string()),
@@ -43,7 +45,7 @@ void Peer::dial() {
   if (dialer_ || connection_) return;
   redial_timer_.cancel();
   const TimePoint deadline = loop_.now() + settings_.connect_timeout;
-  dialer_.emplace(loop_, resolver_, address_, deadline,
+  dialer_.emplace(loop_, resolver_, settings_.socket, address_, deadline,
                   [this, deadline](Result<std::unique_ptr<ByteStream>> stream) {
                     on_dialed(std::move(stream), deadline);
                   });
@@ -51,8 +53,12 @@ void Peer::dial() {
 
 void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadline) {
   dialer_.reset();
-  if (!stream) return back_off(stream.error());
-  connection_ = native::connect(loop_, std::move(*stream), settings_, deadline, *this);
+  if (!stream) {
+    report_event(loop_, settings_,
+                 {ConnectionEvent::Kind::error, false, address_, nullptr, stream.error().message()});
+    return back_off(stream.error());
+  }
+  connection_ = native::connect(loop_, std::move(*stream), settings_, callbacks_, *this, deadline);
 }
 
 void Peer::on_ready(Connection& connection) {
@@ -109,8 +115,16 @@ void Peer::start_afresh() {
   if (!waiting_.empty()) dial();
 }
 
-bool Peer::sweep() {
-  if (ready_since_ && !connection_->has_calls() && ++unused_sweeps_ > kSweepsUnused) retire_connection();
+bool Peer::flush() {
+  bool flushed = !ready_since_ || connection_->flush();
+  for (const auto& retired : retired_) flushed = retired->flush() && flushed;
+  return flushed;
+}
+
+bool Peer::sweep(bool keep_connection) {
+  if (!keep_connection && ready_since_ && !connection_->has_calls() && ++unused_sweeps_ > kSweepsUnused) {
+    retire_connection();
+  }
   // One whose last calls expired unsent has had no event to close on.
   for (const auto& retired : retired_) retired->retire();
   return !dialer_ && !connection_ && retired_.empty() && !redial_timer_.pending();

@@ -17,8 +17,8 @@ namespace roost {
 // back-off. After `close` it holds nothing of the loop's, and any thread may destroy it.
 class Peer final : private detail::Connection::Observer {
  public:
-  Peer(EventLoop& loop, NameResolver& resolver, Endpoint address, const ClientSettings& client,
-       const ConnectionSettings& connection);
+  Peer(EventLoop& loop, NameResolver& resolver, detail::CallSink& callbacks, Endpoint address,
+       const ClientSettings& client, const ConnectionSettings& connection);
 
   const std::string& name() const { return name_; }
 
@@ -41,7 +41,9 @@ class Peer final : private detail::Connection::Observer {
 
   // Lets the connection go after kSweepsUnused sweeps without a call. True if nothing is left open.
   static constexpr int kSweepsUnused = 4;
-  bool sweep();
+  bool sweep(bool keep_connection);
+  // As Connection::flush, for all its connections.
+  bool flush();
   void close(const Error& reason);
 
  private:
@@ -57,6 +59,7 @@ class Peer final : private detail::Connection::Observer {
 
   EventLoop& loop_;
   NameResolver& resolver_;
+  detail::CallSink& callbacks_;
   const ConnectionSettings& settings_;
   Endpoint address_;
   std::string name_;

@@ -24,7 +24,8 @@ Result<Endpoint> Acceptor::listen(const Endpoint& address, int backlog) {
     const Tcp::endpoint local(found->front(), address.port());
     socket_.open(local.protocol());
     close_on_exec(socket_.native_handle());
-    socket_.set_option(Tcp::acceptor::reuse_address(true));
+    socket_.set_option(Tcp::acceptor::reuse_address(options_.reuse_address));
+    set_buffer_sizes(socket_.native_handle(), options_);
     if (local.address().is_v6()) socket_.set_option(asio::ip::v6_only(false));
     socket_.bind(local);
     socket_.listen(backlog);
@@ -64,10 +65,11 @@ void Acceptor::on_accept(EventLoop& target, const error_code& error, TcpSocket s
   }
   if (std::exchange(failing_, false)) loop_.log().info("accepting connections again");
   ++accepted_;
-  asio::post(target.context(), [self = shared_from_this(), &target,
-                                stream = make_tcp_stream(std::move(socket), to_endpoint(remote_))]() mutable {
-    self->on_connection_(target, std::move(stream));
-  });
+  asio::post(target.context(),
+             [self = shared_from_this(), &target,
+              stream = make_tcp_stream(std::move(socket), to_endpoint(remote_), options_)]() mutable {
+               self->on_connection_(target, std::move(stream));
+             });
   accept();
 }
 

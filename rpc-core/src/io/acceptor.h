@@ -15,8 +15,8 @@ class Acceptor : public std::enable_shared_from_this<Acceptor> {
   // Called on the loop that the stream now belongs to.
   using Callback = std::function<void(EventLoop&, std::unique_ptr<ByteStream>)>;
 
-  Acceptor(LoopGroup& loops, Callback on_connection)
-      : loops_(loops), on_connection_(std::move(on_connection)) {}
+  Acceptor(LoopGroup& loops, const SocketOptions& options, Callback on_connection)
+      : loops_(loops), options_(options), on_connection_(std::move(on_connection)) {}
 
   // Binds, and returns the address with its real port. May block on resolving a name.
   Result<Endpoint> listen(const Endpoint& address, int backlog);
@@ -31,6 +31,7 @@ class Acceptor : public std::enable_shared_from_this<Acceptor> {
 
   LoopGroup& loops_;
   EventLoop& loop_ = loops_[0];
+  SocketOptions options_;
   Callback on_connection_;
   Tcp::acceptor socket_{loop_.context()};
   Tcp::endpoint remote_;

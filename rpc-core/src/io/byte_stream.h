@@ -5,6 +5,7 @@
 #include <string_view>
 #include <system_error>
 
+#include "roost/base/attachment.h"
 #include "roost/base/endpoint.h"
 
 namespace roost {
@@ -31,9 +32,10 @@ class ByteStream {
 
   virtual ~ByteStream() = default;
 
-  // Neither blocks.
+  // None waits for the peer.
   virtual Transfer read_some(std::span<char> room) = 0;
   virtual Transfer write_some(std::span<const std::string_view> parts) = 0;
+  virtual Transfer write_file(const Attachment::Part& region) = 0;
 
   // Each calls the waiter once, later, and keeps it alive until then. After `close`, it may not call it.
   virtual void wait_readable(std::shared_ptr<Waiter> waiter) = 0;

@@ -10,8 +10,12 @@ using boost::system::error_code;
 
 class Dialer::Operation : public std::enable_shared_from_this<Operation> {
  public:
-  Operation(EventLoop& loop, Endpoint target, TimePoint deadline, Callback done)
-      : loop_(loop), target_(std::move(target)), deadline_(deadline), done_(std::move(done)) {}
+  Operation(EventLoop& loop, const SocketOptions& options, Endpoint target, TimePoint deadline, Callback done)
+      : loop_(loop),
+        options_(options),
+        target_(std::move(target)),
+        deadline_(deadline),
+        done_(std::move(done)) {}
 
   void start(NameResolver& resolver) {
     error_code not_literal;
@@ -41,6 +45,10 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
   void connect_next() {
     const TimePoint now = loop_.now();
     timer_.start(loop_.timers(), now + (deadline_ - now) / std::ssize(addresses_));
+    error_code reported_by_connect;
+    socket_.open(addresses_.front().protocol(), reported_by_connect);
+    close_on_exec(socket_.native_handle());
+    set_buffer_sizes(socket_.native_handle(), options_);
     socket_.async_connect(addresses_.front(), [self = shared_from_this()](error_code error) {
       if (self->done_) self->on_connect(error);
     });
@@ -51,7 +59,7 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
     if (!socket_.is_open() && (!error || error == asio::error::operation_aborted)) {
       error = asio::error::timed_out;
     }
-    if (!error) return finish(make_tcp_stream(std::move(socket_), target_));
+    if (!error) return finish(make_tcp_stream(std::move(socket_), target_, options_));
     close_socket();
     addresses_.pop_front();
     addresses_.empty() ? fail(error.message()) : connect_next();
@@ -76,6 +84,7 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
   }
 
   EventLoop& loop_;
+  SocketOptions options_;
   Endpoint target_;
   TimePoint deadline_;
   Callback done_;
@@ -84,9 +93,9 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
   Timer timer_{[this] { on_timeout(); }};
 };
 
-Dialer::Dialer(EventLoop& loop, NameResolver& resolver, const Endpoint& target, TimePoint deadline,
-               Callback done)
-    : operation_(std::make_shared<Operation>(loop, target, deadline, std::move(done))) {
+Dialer::Dialer(EventLoop& loop, NameResolver& resolver, const SocketOptions& options, const Endpoint& target,
+               TimePoint deadline, Callback done)
+    : operation_(std::make_shared<Operation>(loop, options, target, deadline, std::move(done))) {
   operation_->start(resolver);
 }
 

@@ -6,6 +6,7 @@
 #include "io/byte_stream.h"
 #include "io/event_loop.h"
 #include "io/name_resolver.h"
+#include "roost/io/socket_options.h"
 
 namespace roost {
 
@@ -16,7 +17,8 @@ class Dialer {
   using Callback = std::function<void(Result<std::unique_ptr<ByteStream>>)>;
 
   // Calls `done` once, later and by `deadline`, unless the Dialer is destroyed first. `done` may destroy it.
-  Dialer(EventLoop& loop, NameResolver& resolver, const Endpoint& target, TimePoint deadline, Callback done);
+  Dialer(EventLoop& loop, NameResolver& resolver, const SocketOptions& options, const Endpoint& target,
+         TimePoint deadline, Callback done);
   Dialer(const Dialer&) = delete;
   Dialer& operator=(const Dialer&) = delete;
   ~Dialer();

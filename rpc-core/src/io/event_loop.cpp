@@ -15,8 +15,6 @@ namespace {
 // A pool that has grown is emptied this much later, so memory returns after a burst.
 constexpr Duration kTrimAfter = std::chrono::seconds(2);
 
-thread_local EventLoop* current_loop = nullptr;
-
 }  // namespace
 
 EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std::size_t index)
@@ -27,8 +25,6 @@ EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std
       thread_([this] { run(); }) {
   pthread_setname_np(thread_.native_handle(), name.c_str());
 }
-
-EventLoop* EventLoop::current() { return current_loop; }
 
 bool EventLoop::post(std::function<void()> task) {
   const std::scoped_lock lock(posting_);
@@ -54,7 +50,7 @@ void EventLoop::stop() {
 }
 
 void EventLoop::run() {
-  current_loop = this;
+  current_ = this;
   buffers_.emplace([this] {
     if (!trim_buffers_.pending()) trim_buffers_.start(timers_, now() + kTrimAfter);
   });

@@ -27,7 +27,7 @@ class EventLoop {
   ~EventLoop() { stop(); }
 
   // The loop whose thread this is, or null.
-  static EventLoop* current();
+  static EventLoop* current() { return current_; }
 
   // For any thread.
 
@@ -62,6 +62,8 @@ class EventLoop {
     asio::any_io_executor executor{context.get_executor()};
     asio::steady_timer alarm{context};
   };
+
+  static inline thread_local EventLoop* current_ = nullptr;
 
   void run();
   void wake_at(TimePoint time);

@@ -22,12 +22,21 @@ class LoopGroup {
   }
 
   // The local loop, or else always the same loop for the same thread, which keeps its calls in order.
-  EventLoop& for_this_thread() const;
+  EventLoop& for_this_thread() const {
+    EventLoop* loop = local();
+    return loop != nullptr ? *loop : for_outside_thread();
+  }
+
+  // True in a child process that has been forked since. It has none of the threads, and must leave all alone.
+  bool inherited() const;
 
   void stop();
 
  private:
+  EventLoop& for_outside_thread() const;
+
   std::vector<std::unique_ptr<EventLoop>> loops_;
+  unsigned forks_at_start_;
 };
 
 // Fails on an event loop's thread, where waiting for `what` would stall or deadlock the loop.

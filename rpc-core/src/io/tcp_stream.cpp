@@ -1,20 +1,50 @@
 #include "io/tcp_stream.h"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 
 #include <boost/container/static_vector.hpp>
+#include <csignal>
 
 namespace roost {
 namespace {
 
 using boost::system::error_code;
 
+// What the kernel has taken can no longer be passed by a small call or a ping.
+constexpr std::size_t kMostUnsentInKernel = std::size_t{256} << 10;
+
+void set_option(int descriptor, int level, int name, std::size_t value) {
+  const auto narrow = static_cast<int>(value);
+  setsockopt(descriptor, level, name, &narrow, sizeof narrow);
+}
+
+// sendfile has no MSG_NOSIGNAL, so the signal is held back for the call, and taken if the call raised it.
+ssize_t send_file_quietly(int socket, const Attachment::Part& region) {
+  sigset_t broken_pipe{};
+  sigset_t before{};
+  sigemptyset(&broken_pipe);
+  sigaddset(&broken_pipe, SIGPIPE);
+  pthread_sigmask(SIG_BLOCK, &broken_pipe, &before);
+  auto offset = static_cast<off_t>(region.file_offset);
+  const ssize_t sent = sendfile(socket, region.file, &offset, region.size);
+  const int failure = errno;
+  const timespec no_wait{};
+  if (sent != static_cast<ssize_t>(region.size)) sigtimedwait(&broken_pipe, nullptr, &no_wait);
+  pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = failure;
+  return sent;
+}
+
 class TcpStream final : public ByteStream {
  public:
-  TcpStream(TcpSocket socket, Endpoint remote) : socket_(std::move(socket)), remote_(std::move(remote)) {
+  TcpStream(TcpSocket socket, Endpoint remote, const SocketOptions& options)
+      : socket_(std::move(socket)), remote_(std::move(remote)) {
     error_code ignored;  // A socket that is already broken says so at its first read.
     socket_.non_blocking(true, ignored);
-    socket_.set_option(Tcp::no_delay(true), ignored);
+    socket_.set_option(Tcp::no_delay(options.no_delay), ignored);
+    socket_.set_option(TcpSocket::keep_alive(options.keep_alive), ignored);
+    set_option(socket_.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, kMostUnsentInKernel);
     close_on_exec(socket_.native_handle());
   }
 
@@ -31,6 +61,13 @@ class TcpStream final : public ByteStream {
     const std::size_t bytes =
         buffers.size() == 1 ? socket_.write_some(buffers.front(), error) : socket_.write_some(buffers, error);
     return outcome(bytes, error);
+  }
+
+  Transfer write_file(const Attachment::Part& region) override {
+    const ssize_t sent = send_file_quietly(socket_.native_handle(), region);
+    if (sent > 0) return {static_cast<std::size_t>(sent), {}, false};
+    return sent == 0 ? Transfer{0, {}, true}
+                     : outcome(0, error_code(errno, boost::system::system_category()));
   }
 
   void wait_readable(std::shared_ptr<Waiter> waiter) override {
@@ -65,8 +102,13 @@ class TcpStream final : public ByteStream {
 
 }  // namespace
 
-std::unique_ptr<ByteStream> make_tcp_stream(TcpSocket socket, Endpoint remote) {
-  return std::make_unique<TcpStream>(std::move(socket), std::move(remote));
+std::unique_ptr<ByteStream> make_tcp_stream(TcpSocket socket, Endpoint remote, const SocketOptions& options) {
+  return std::make_unique<TcpStream>(std::move(socket), std::move(remote), options);
+}
+
+void set_buffer_sizes(int descriptor, const SocketOptions& options) {
+  if (options.send_buffer != 0) set_option(descriptor, SOL_SOCKET, SO_SNDBUF, options.send_buffer);
+  if (options.receive_buffer != 0) set_option(descriptor, SOL_SOCKET, SO_RCVBUF, options.receive_buffer);
 }
 
 Endpoint to_endpoint(const Tcp::endpoint& endpoint) {

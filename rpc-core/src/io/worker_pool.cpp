@@ -9,6 +9,7 @@ namespace roost {
 namespace {
 
 thread_local const WorkerPool* current_pool = nullptr;
+thread_local TimePoint* current_deadline = nullptr;
 
 }  // namespace
 
@@ -36,6 +37,16 @@ bool WorkerPool::submit(std::function<void()> work, TimePoint deadline) {
 
 bool WorkerPool::owns_this_thread() const { return current_pool == this; }
 
+bool WorkerPool::has_room() const {
+  const std::scoped_lock lock(mutex_);
+  return unfinished_ < most_threads_ + queue_size_;
+}
+
+void WorkerPool::move_deadline_of_this_thread(TimePoint deadline) {
+  const std::scoped_lock lock(mutex_);
+  *current_deadline = deadline;
+}
+
 std::uint64_t WorkerPool::finished() const {
   const std::scoped_lock lock(mutex_);
   return finished_;
@@ -60,6 +71,7 @@ void WorkerPool::add_worker() {
 
 void WorkerPool::serve(Worker& worker) {
   current_pool = this;
+  current_deadline = &worker.deadline;
   std::unique_lock lock(mutex_);
   for (;;) {
     wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });

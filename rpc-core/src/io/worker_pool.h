@@ -25,6 +25,9 @@ class WorkerPool {
 
   // True if every thread that the pool may have is in work that is past its deadline.
   bool all_overdue(TimePoint now) const;
+  bool has_room() const;
+  // For a job whose time starts when it does.
+  void move_deadline_of_this_thread(TimePoint deadline);
   // How many jobs have ended.
   std::uint64_t finished() const;
   bool owns_this_thread() const;

@@ -1,46 +1,107 @@
 #include "native/callee.h"
 
-#include "roost/call/codec.h"
-
 namespace roost::native {
+using detail::Shape;
+using wire::FrameType;
 
 void Callee::on_request(const wire::Frame& frame) {
-  if (sink_ == nullptr) return link_.reject("REQUEST frame uses a feature that was not negotiated");
+  if (link_.side() == Link::Side::dialer && !link_.has(wire::feature::kReverseCalls)) {
+    return link_.reject("REQUEST frame uses a feature that was not negotiated");
+  }
   const auto request = wire::read_request(frame);
-  if (!request) return link_.reject("malformed REQUEST frame");
-  if (frame.id <= std::exchange(last_id_, frame.id)) {
-    return link_.reject("malformed REQUEST frame: its id does not rise");
-  }
+  const bool oneway = frame.has(wire::flag::kOneway);
+  const bool stream = frame.has(wire::flag::kStream);
+  if (!request || (oneway && stream)) return link_.reject("malformed REQUEST frame");
+  if (running_.find(frame.id) != nullptr) return link_.reject("malformed REQUEST frame: its id is in use");
 
-  const std::size_t limit = link_.settings().max_message_size;
-  if (request->message.size() > limit) {
-    return respond(frame.id, detail::message_too_large(request->message.size(), limit, "the server's"));
+  Contents contents;
+  const Status opened = courier_.open(frame, request->rest, "the server's", contents);
+  if (!link_.is_open()) return;
+  if (oneway) {
+    if (peer_credit_ <= 0) return link_.reject("oneway REQUEST frame without credit");
+    accepting_oneway_ = frame.id;
+    accepting_cost_ = wire::oneway_cost(contents.message().size() +
+                                        (contents.extras ? contents.extras->attachment.size() : 0));
+    peer_credit_ -= accepting_cost_;
+  } else if (link_.owes_too_much()) {
+    return respond(frame.id,
+                   Error(Code::resource_exhausted, "the caller has left too many replies unread",
+                         Execution::did_not_run, Cause::overloaded),
+                   nullptr);
   }
-  const detail::CallRequest call{frame.id, request->method, request->message,
-                                 link_.arrival() + request->timeout};
-  if (detail::InboundCall* running = sink_->accept(*this, call)) running_.add(frame.id, *running);
+  if (!opened) return respond(frame.id, opened.error(), nullptr);
+  const Shape unstreamed = oneway ? Shape::oneway : Shape::unary;
+  const detail::CallRequest call{frame.id,
+                                 request->method,
+                                 stream ? Shape::duplex : unstreamed,
+                                 contents.message(),
+                                 std::move(contents.extras),
+                                 link_.arrival(frame),
+                                 request->timeout};
+  detail::InboundCall* running = sink_.accept(*this, call);
+  if (running == nullptr) return;
+  running_.add(frame.id, *running);
+  if (std::exchange(accepting_oneway_, 0) != 0) oneway_costs_[frame.id] = accepting_cost_;
 }
 
 void Callee::on_cancel(const wire::Frame& frame) {
+  if (oneway_costs_.contains(frame.id)) return;
   if (detail::InboundCall* call = running_.take(frame.id)) call->abandon();
+  if (idle()) on_idle_();
+}
+
+void Callee::on_stream_frame(const wire::Frame& frame) {
+  detail::InboundCall* call = running_.find(frame.id);
+  courier_.deliver(frame, call != nullptr ? call->open_stream() : nullptr);
 }
 
 void Callee::abandon_all() {
   running_.end_all([](detail::InboundCall& call) { call.abandon(); });
 }
 
-void Callee::respond(std::uint64_t id, const Result<Buffer>& outcome) {
-  running_.take(id);
-  if (!outcome) {
-    wire::write_failure(link_.output(), id, outcome.error());
-  } else if (outcome->size() > link_.peer_message_limit()) {
-    const Error too_large =
-        detail::message_too_large(outcome->size(), link_.peer_message_limit(), "the caller's");
-    wire::write_failure(link_.output(), id, too_large.with_execution(Execution::ran));
+void Callee::respond(std::uint64_t id, const Result<Buffer>& outcome, const detail::Extras* extras) {
+  const bool suspended = running_.take(id) != nullptr;
+  if (id == accepting_oneway_ || (suspended && oneway_costs_.contains(id))) {
+    end_oneway(id, outcome);
+  } else if (!outcome) {
+    send_failure(id, outcome.error(), extras);
+  } else if (const Status fits =
+                 detail::check_sizes(outcome->size(), extras, link_.peer_message_limit(), "the caller's");
+             !fits) {
+    send_failure(id, fits.error().with_execution(Execution::ran), nullptr);
   } else {
-    wire::write_reply(link_.output(), id, *outcome);
+    courier_.send({FrameType::response, 0, id, wire::Head::response(), &*outcome, extras});
   }
-  link_.frame_queued();
+  if (suspended && idle()) on_idle_();
+}
+
+void Callee::send_failure(wire::CallId id, const Error& error, const detail::Extras* extras) {
+  const std::size_t longest = std::min(wire::kLongestText, link_.peer_message_limit());
+  const Buffer text = Buffer::copy_of(std::string_view(error.message()).substr(0, longest));
+  const detail::Extras metadata_only{extras != nullptr ? extras->metadata : Metadata(), {}};
+  link_.send(wire::Parcel{FrameType::response, 0, id,
+                          wire::Head::response(error.code(), error.execution(), error.cause()), &text,
+                          &metadata_only});
+}
+
+// The log is the only place where a oneway call's failure can show.
+void Callee::end_oneway(wire::CallId id, const Result<Buffer>& outcome) {
+  if (id == accepting_oneway_) {
+    accepting_oneway_ = 0;
+    freed_credit_ += accepting_cost_;
+  } else {
+    freed_credit_ += oneway_costs_.at(id);
+    oneway_costs_.erase(id);
+  }
+  // In batches, unless the peer is waiting for it.
+  if (freed_credit_ >= wire::kOnewayWindow / 4 || (peer_credit_ <= 0 && peer_credit_ + freed_credit_ > 0)) {
+    peer_credit_ += freed_credit_;
+    courier_.send_credit(0, static_cast<std::uint32_t>(std::exchange(freed_credit_, 0)));
+  }
+  if (outcome || link_.loop().now() < next_complaint_) return;
+  next_complaint_ = link_.loop().now() + std::chrono::seconds(1);
+  link_.loop().log().warn("a oneway call from {} failed, and others may have in the next second: {}",
+                          link_.remote_address(), outcome.error());
 }
 
 }  // namespace roost::native

@@ -14,8 +14,10 @@ std::shared_ptr<detail::Connection> serve(EventLoop& loop, std::unique_ptr<ByteS
                                           const ConnectionSettings& settings, detail::CallSink& sink,
                                           detail::Connection::Observer& observer);
 
+// `sink` takes the calls that the server makes.
 std::shared_ptr<detail::Connection> connect(EventLoop& loop, std::unique_ptr<ByteStream> stream,
-                                            const ConnectionSettings& settings, TimePoint handshake_deadline,
-                                            detail::Connection::Observer& observer);
+                                            const ConnectionSettings& settings, detail::CallSink& sink,
+                                            detail::Connection::Observer& observer,
+                                            TimePoint handshake_deadline);
 
 }  // namespace roost::native

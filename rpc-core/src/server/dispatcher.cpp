@@ -12,8 +12,8 @@ constexpr std::size_t kMostParked = 256;
 }  // namespace
 
 // A coroutine that runs one handler after another. Resuming a parked one costs a fraction of spawning one.
-struct Dispatcher::Runner {
-  explicit Runner(Dispatcher& owner) : call(owner.loop_, owner.server_) {}
+struct Dispatcher::Runner : Listed {
+  explicit Runner(Dispatcher& owner) : call(owner.loop_, owner.server_, owner.lines_) {}
 
   auto park() {
     const auto keep = [this](auto handler) { parked.emplace(std::move(handler)); };
@@ -33,28 +33,27 @@ struct Dispatcher::Runner {
 
 detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const detail::CallRequest& request) {
   const auto refuse = [&](const Error& error) {
-    responder.respond(request.id, error);
+    responder.respond(request.id, error, nullptr);
     return nullptr;
   };
-  if (draining_) {
+  const bool oneway = request.shape == detail::Shape::oneway;
+  if (refusing_ && !oneway) {
     return refuse(
         Error(Code::unavailable, "the server is shutting down", Execution::did_not_run, Cause::draining));
   }
-  const ServiceTable::Route* route = server_.services.find(request.method);
+  const ServiceTable::Route* route = server_.services.find(request.method, is_stream(request.shape));
   if (route == nullptr) return refuse(server_.services.no_such_method(request.method));
-  if (request.deadline <= loop_.now()) {
+  if (!oneway && request.arrival + request.timeout <= loop_.now()) {
     return refuse(deadline_exceeded("the deadline passed before the handler began"));
   }
 
   auto fresh = parked_.empty() ? std::make_unique<Runner>(*this) : nullptr;
   Runner& runner = fresh ? *fresh : *parked_.back();
-  if (!runner.call.begin(responder, request, *route)) {
+  if (const Status begun = runner.call.begin(responder, request, *route); !begun) {
     runner.call.trim();
-    return refuse(invalid_argument(
-        fmt::format("the request is not a valid {}", route->handler->request_prototype->GetTypeName())));
+    return refuse(begun.error());
   }
-  ++running_;
-  // A handler that returns at once parks its runner again, as there is room for it: `runner` stays valid.
+
   if (fresh) {
     runner.task = &tasks_.spawn(run(std::move(fresh)));
   } else {
@@ -62,6 +61,7 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
     runner.resume();
   }
   if (!runner.call.running()) return nullptr;
+  running_.push_back(runner);
   runner.call.watch(*runner.task);
   return &runner.call;
 }
@@ -70,7 +70,7 @@ asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {
   ServerCall& call = runner->call;
   while (call.running()) {
     try {
-      co_await call.run_handler();
+      co_await call.run();
     } catch (...) {
       call.set_exception(std::current_exception());
     }
@@ -78,9 +78,13 @@ asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {
       co_await asio::this_coro::throw_if_cancelled(false);
       co_await asio::post(loop_.executor(), asio::deferred);
     }
-    --running_;
+    runner->unlink();
     call.end();
-    if (draining_ || parked_.size() >= kMostParked) break;
+    if (finishing_ || parked_.size() >= kMostParked) {
+      co_await asio::this_coro::throw_if_cancelled(false);
+      co_await asio::post(loop_.executor(), asio::deferred);  // So that the runner outlives `accept`.
+      break;
+    }
 
     // The next handler must not inherit this one's cancellation, or its way of treating one.
     co_await asio::this_coro::reset_cancellation_state();
@@ -92,8 +96,12 @@ asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {
   }
 }
 
-void Dispatcher::drain(std::function<void()> done) {
-  draining_ = true;
+void Dispatcher::cancel_all(const Error& reason) {
+  for (Listed& runner : running_) static_cast<Runner&>(runner).call.cancel(reason);
+}
+
+void Dispatcher::finish(std::function<void()> done) {
+  finishing_ = true;
   for (Runner* runner : std::exchange(parked_, {})) runner->resume();
   tasks_.when_empty(std::move(done));
 }

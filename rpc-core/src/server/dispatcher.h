@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/intrusive/list.hpp>
 #include <functional>
 #include <vector>
 
@@ -14,13 +15,17 @@ class Dispatcher final : public detail::CallSink {
 
   detail::InboundCall* accept(detail::Responder& responder, const detail::CallRequest& request) override;
 
-  bool idle() const { return running_ == 0; }
+  bool idle() const { return running_.empty(); }
 
-  // Refuses new calls from now on, and calls `done` when the last handler has returned.
-  // The dispatcher may be destroyed after that.
-  void drain(std::function<void()> done);
+  // Oneway calls are still taken, since their callers have no way to learn of a refusal.
+  void refuse_new_calls() { refusing_ = true; }
+  void cancel_all(const Error& reason);
+  // Calls `done` when no handler is left. If no call can come after that, it may be destroyed.
+  void finish(std::function<void()> done);
 
  private:
+  struct Listed
+      : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {};
   struct Runner;
 
   asio::awaitable<void> run(std::unique_ptr<Runner> runner);
@@ -28,9 +33,11 @@ class Dispatcher final : public detail::CallSink {
   EventLoop& loop_;
   ServerShared& server_;
   TaskGroup tasks_;
+  ServerCall::Lines lines_;
   std::vector<Runner*> parked_;
-  std::size_t running_ = 0;
-  bool draining_ = false;
+  boost::intrusive::list<Listed, boost::intrusive::constant_time_size<false>> running_;
+  bool refusing_ = false;
+  bool finishing_ = false;
 };
 
 }  // namespace roost

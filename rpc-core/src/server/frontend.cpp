@@ -2,7 +2,6 @@
 
 #include <unordered_map>
 
-#include "io/cpu.h"
 #include "native/connection.h"
 #include "server/dispatcher.h"
 
@@ -12,10 +11,6 @@ namespace {
 using detail::Connection;
 
 constexpr Duration kTimeToClose = std::chrono::milliseconds(250);
-
-std::size_t worker_count(const ServerSettings& settings) {
-  return settings.workers != 0 ? settings.workers : std::max(16U, 4 * usable_cores());
-}
 
 }  // namespace
 
@@ -31,12 +26,15 @@ class Frontend::Shard final : public Connection::Observer {
     connections_.emplace(connection.get(), connection);
   }
 
+  void attach(const Attach& attach) {
+    attach_ = attach;
+    attach_(loop_, &dispatcher_);
+  }
+
   void drain(const Countdown& drained) {
     drained_ = drained;
-    dispatcher_.drain([this] {
-      handlers_done_ = true;
-      report_if_drained();
-    });
+    dispatcher_.refuse_new_calls();
+    if (connections_.empty()) return finish();
     for (const auto& [key, connection] : Connections(connections_)) connection->drain();
   }
 
@@ -45,6 +43,7 @@ class Frontend::Shard final : public Connection::Observer {
     const bool clean = connections_.empty() && dispatcher_.idle();
     const Error reason = unavailable("the server stopped before the call had finished");
     for (const auto& [key, connection] : Connections(connections_)) connection->close(reason);
+    dispatcher_.cancel_all(reason.with_execution(Execution::may_have_run));
     return clean;
   }
 
@@ -54,11 +53,14 @@ class Frontend::Shard final : public Connection::Observer {
   void on_closed(Connection& connection, const Error& reason) override {
     loop_.log().debug("{}", reason.message());
     connections_.erase(&connection);
-    report_if_drained();
+    if (drained_ && connections_.empty()) finish();
   }
 
-  void report_if_drained() {
-    if (handlers_done_ && connections_.empty()) drained_->arrive();
+  void finish() {
+    dispatcher_.finish([this] {
+      if (attach_) attach_(loop_, nullptr);
+      Countdown(*drained_).arrive();  // A copy, since the shard may go at once.
+    });
   }
 
   EventLoop& loop_;
@@ -66,15 +68,14 @@ class Frontend::Shard final : public Connection::Observer {
   Dispatcher dispatcher_;
   Connections connections_;
   std::optional<Countdown> drained_;
-  bool handlers_done_ = false;
+  Attach attach_;
 };
 
 Frontend::Frontend(LoopGroup& loops, const ServiceTable& services, const ServerSettings& server,
                    const ConnectionSettings& connection)
     : loops_(loops),
-      backlog_(static_cast<int>(server.backlog)),
-      shared_{services, connection, WorkerPool(worker_count(server), server.worker_queue), {}},
-      acceptor_(std::make_shared<Acceptor>(loops,
+      shared_{services, server, connection},
+      acceptor_(std::make_shared<Acceptor>(loops, connection.socket,
                                            [this](EventLoop& loop, std::unique_ptr<ByteStream> stream) {
                                              shards_[loop.index()]->adopt(std::move(stream));
                                            })),
@@ -91,11 +92,19 @@ Frontend::~Frontend() {
   for (std::size_t index = 0; index < loops_.size(); ++index) loops_[index].run_and_wait([] {});
 }
 
-Result<Endpoint> Frontend::listen(const Endpoint& address) { return acceptor_->listen(address, backlog_); }
+Result<Endpoint> Frontend::listen(const Endpoint& address) {
+  return acceptor_->listen(address, static_cast<int>(shared_.settings.backlog));
+}
 
 void Frontend::serve(Endpoint advertised) {
   shared_.address = std::move(advertised);
   acceptor_->start();
+}
+
+void Frontend::serve_callbacks(const Attach& attach) {
+  for (std::size_t index = 0; index < shards_.size(); ++index) {
+    loops_[index].run_and_wait([&] { shards_[index]->attach(attach); });
+  }
 }
 
 Status Frontend::drain(Duration timeout) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "call/protocol.h"
 #include "io/acceptor.h"
 #include "io/countdown.h"
 #include "roost/server/server_settings.h"
@@ -24,13 +25,14 @@ class Frontend {
   // Takes the port, and returns the bound address. Connections wait in the backlog until `serve`.
   Result<Endpoint> listen(const Endpoint& address);
   void serve(Endpoint advertised);
+  // In place of those two: takes the calls that servers make over this process's own client connections.
+  // `attach` is called on each loop with its sink, and with null when that must no longer be used.
+  using Attach = std::function<void(EventLoop&, detail::CallSink*)>;
+  void serve_callbacks(const Attach& attach);
 
   // Stops accepting, asks callers to go, and lets calls in flight finish. Whatever is left after
   // `timeout` is cancelled, which is an error. Only the first call does anything.
   Status drain(Duration timeout);
-
-  // Thread-safe.
-  const WorkerPool& workers() const { return shared_.workers; }
 
  private:
   class Shard;
@@ -38,7 +40,6 @@ class Frontend {
   void on_each_shard(const std::function<void(Shard&)>& task);
 
   LoopGroup& loops_;
-  int backlog_;
   ServerShared shared_;
   std::vector<std::unique_ptr<Shard>> shards_;
   std::shared_ptr<Acceptor> acceptor_;

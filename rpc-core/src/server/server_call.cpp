@@ -8,6 +8,9 @@
 namespace roost {
 namespace {
 
+using detail::Shape;
+using detail::StreamCore;
+
 constexpr std::size_t kLargestKeptRequest = std::size_t{16} << 10;
 
 }  // namespace
@@ -17,20 +20,89 @@ Error detail::not_overridden(WorkerContext& context) {
   return unimplemented({});
 }
 
-bool ServerCall::begin(detail::Responder& responder, const detail::CallRequest& request,
-                       const ServiceTable::Route& route) {
-  if (route_ != &route) {
-    request_.reset(route.handler->request_prototype->New());
-    route_ = &route;
-    largest_request_ = 0;
+Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest& request,
+                         const ServiceTable::Route& route) {
+  oneway_ = request.shape == Shape::oneway;
+  if (!oneway_) {
+    if (Status admitted = admission_.enter(route); !admitted) return admitted;
   }
-  largest_request_ = std::max(largest_request_, request.message.size());
-  if (!detail::decode(request.message, *request_)) return false;
-  reset(route.handler->method, request.deadline, responder.remote());
+  if (std::exchange(route_, &route) != &route) {
+    const detail::Message* prototype = route.handler->request_prototype;
+    request_.reset(prototype != nullptr ? prototype->New() : nullptr);
+  }
+  if (is_stream(request.shape)) {
+    stream_ = std::make_shared<StreamCore>(loop_, StreamCore::End::handler, message_limit());
+    stream_->open(responder.outlet(), request.id);
+  } else if (Status parsed = parse(request.message); !parsed) {
+    admission_.leave();
+    return parsed;
+  }
+  const bool untyped = route.takes_any_method();
+  if (untyped) untyped_method_ = Method(untyped_path_ = request.method);
+  reset(untyped ? untyped_method_ : route.handler->method, request.arrival, request.arrival + request.timeout,
+        responder.remote());
+  if (request.extras) set_extras(*this, request.extras);
   responder_ = &responder;
   id_ = request.id;
+  timeout_ = request.timeout;
   running_ = true;
-  return true;
+  return {};
+}
+
+Status ServerCall::parse(const detail::Encoded& message) {
+  largest_request_ = std::max(largest_request_, message.size());
+  if (request_ ? detail::decode(message, *request_) : detail::decode(message, raw_request_)) return {};
+  return invalid_argument(fmt::format("the request is not a valid {}", request_->GetTypeName()));
+}
+
+asio::awaitable<void> ServerCall::run() {
+  const bool plain =
+      !oneway_ && server_.settings.interceptors.empty() && route_->handler->shape != Shape::reply_stream;
+  return plain ? run_handler() : run_in_stages();
+}
+
+asio::awaitable<void> ServerCall::run_in_stages() {
+  const Status prepared = co_await prepare();
+  if (!prepared) {
+    outcome_ = Error(prepared.error().code(), prepared.error().message());
+    co_return;
+  }
+  if (!oneway_) co_return co_await run_handler();
+
+  // A oneway call is never refused. It waits its turn, and its time starts when that comes.
+  WaitingLine& line = lines_[route_];
+  for (bool needs_worker = false;; needs_worker = true) {
+    if (!line.empty() || !try_admit(needs_worker)) {
+      std::function<bool()> try_pass = [this, needs_worker] { return try_admit(needs_worker); };
+      co_await line.join(loop_, std::move(try_pass));
+    }
+    if (task_ != nullptr) admission_.count_as_waiting();
+    move_deadline(loop_.now() + timeout_);
+    co_await run_handler();
+    if (*outcome_ || outcome_->error().cause() != Cause::overloaded) break;
+    outcome_.reset();
+    admission_.leave();
+  }
+}
+
+bool ServerCall::try_admit(bool needs_worker) {
+  return (!needs_worker || route_->workers->has_room()) && admission_.enter(*route_);
+}
+
+asio::awaitable<Status> ServerCall::prepare() {
+  for (const auto& interceptor : server_.settings.interceptors) {
+    ++interceptors_entered_;
+    Status passed = co_await interceptor->before(*this);
+    if (!passed) co_return passed;
+  }
+  if (route_->handler->shape != Shape::reply_stream) co_return Status();
+  detail::StoredMessage only;
+  detail::Step step = stream_->try_read(only);
+  for (; step == detail::Step::wait; step = stream_->try_read(only)) {
+    co_await stream_->wait(detail::Want::message);
+  }
+  co_return step == detail::Step::done ? parse(only.view())
+                                       : invalid_argument("the stream ended before its request");
 }
 
 asio::awaitable<void> ServerCall::run_handler() {
@@ -47,18 +119,21 @@ asio::awaitable<void> ServerCall::run_on_worker() {
       work();
       come_back();
     };
-    if (server_.workers.submit(job, deadline())) return;
-    outcome_ = Error(Code::resource_exhausted,
-                     fmt::format("the server is overloaded: its {} workers are busy and {} calls are queued",
-                                 server_.workers.threads(), server_.workers.queue_size()),
-                     Execution::did_not_run, Cause::overloaded);
+    WorkerPool& workers = *route_->workers;
+    if (workers.submit(job, deadline())) return;
+    outcome_ = Admission::overloaded(fmt::format("its {} workers are busy and {} calls are queued",
+                                                 workers.threads(), workers.queue_size()));
     come_back();
   };
   return asio::async_initiate<const asio::use_awaitable_t<>&, void()>(hand_over, asio::use_awaitable);
 }
 
 void ServerCall::work() {
-  if (cancelled() || deadline() <= loop_.now()) {
+  if (oneway_) {
+    move_deadline(loop_.now() + timeout_);
+    route_->workers->move_deadline_of_this_thread(deadline());
+  }
+  if (cancelled() || (!oneway_ && deadline() <= loop_.now())) {
     outcome_ = deadline_exceeded("the deadline passed in the server's queue");
     return;
   }
@@ -69,13 +144,12 @@ void ServerCall::work() {
   }
 }
 
-void ServerCall::set_reply(const detail::Message& reply) {
-  Result<Buffer> bytes = detail::encode(reply, server_.connection.max_message_size);
-  if (bytes) {
-    outcome_.emplace(std::move(bytes));
+void ServerCall::set_reply(Result<Buffer>&& reply) {
+  if (reply) {
+    outcome_.emplace(std::move(reply));
   } else {
     // A reply that cannot be sent is the server's fault, not a bad argument of the caller's.
-    const Error& error = bytes.error();
+    const Error& error = reply.error();
     set_error(Error(error.code() == Code::invalid_argument ? Code::internal : error.code(), error.message()));
   }
 }
@@ -95,7 +169,7 @@ void ServerCall::set_unimplemented() {
 
 // The text stays in the log, since an exception may say more than callers should know.
 void ServerCall::set_exception(const std::exception_ptr& exception) {
-  if (!cancelled()) {
+  if (!cancelled() && (!stream_ || stream_->outcome())) {
     loop_.log().error("the handler of {} threw: {}", method().path(), exception_text(exception));
   }
   set_error(internal("the handler threw an exception, which is in the server's log"));
@@ -105,35 +179,87 @@ void ServerCall::end() {
   running_ = false;
   task_ = nullptr;
   deadline_timer_.cancel();
-  answer(*outcome_);
+  admission_.leave();
+  if (stream_) end_stream();
+  if (interceptors_entered_ != 0) run_after_interceptors();
+
+  const std::unique_ptr<detail::Extras> extras = take_reply_extras();
+  Status sendable = extras ? extras->metadata.check() : Status();
+  if (extras && sendable) sendable = detail::check_sizes(0, extras.get(), message_limit(), "the sender's");
+  if (sendable) {
+    answer(*outcome_, extras.get());
+  } else {
+    const Code code =
+        sendable.error().code() == Code::invalid_argument ? Code::internal : sendable.error().code();
+    answer(Error(code, "in the reply: " + sendable.error().message(), Execution::ran), nullptr);
+  }
   outcome_.reset();
+  cancelled_for_.reset();
+  set_extras(*this, nullptr);
+}
+
+// A single reply travels as the stream's one message. A stream that broke fails, whatever its handler says.
+void ServerCall::end_stream() {
+  if (*outcome_ && route_->handler->shape == Shape::request_stream) {
+    Result<Buffer> reply = *std::exchange(outcome_, Buffer());
+    stream_->try_write(reply);
+  }
+  if (const Status carried = stream_->outcome(); !carried) outcome_ = carried.error();
+  stream_->flush();
+  std::exchange(stream_, nullptr)->finish({});
+}
+
+void ServerCall::run_after_interceptors() {
+  Status outcome = *outcome_ ? Status() : outcome_->error();
+  if (cancelled_for_) outcome = *cancelled_for_;
+  while (interceptors_entered_ > 0) {
+    try {
+      server_.settings.interceptors[--interceptors_entered_]->after(*this, outcome);
+    } catch (...) {
+      loop_.log().error("an interceptor threw after {}: {}", method().path(),
+                        exception_text(std::current_exception()));
+    }
+  }
 }
 
 void ServerCall::watch(TaskGroup::Task& task) {
   task_ = &task;
-  deadline_timer_.start(loop_.timers(), deadline());
+  admission_.count_as_waiting();
+  if (!oneway_) deadline_timer_.start(loop_.timers(), deadline());
 }
 
 void ServerCall::trim() {
   if (largest_request_ <= kLargestKeptRequest) return;
+  largest_request_ = 0;
   request_.reset();
+  std::string().swap(raw_request_);
   route_ = nullptr;
 }
 
-void ServerCall::answer(const Result<Buffer>& outcome) {
-  if (detail::Responder* responder = std::exchange(responder_, nullptr)) responder->respond(id_, outcome);
+void ServerCall::answer(const Result<Buffer>& outcome, const detail::Extras* extras) {
+  if (detail::Responder* responder = std::exchange(responder_, nullptr)) {
+    responder->respond(id_, outcome, extras);
+  }
 }
 
 void ServerCall::on_deadline() {
-  answer(Error(Code::deadline_exceeded, "the deadline passed before the handler replied",
+  cancel(Error(Code::deadline_exceeded, "the deadline passed before the handler replied",
                Execution::may_have_run));
-  abandon();
 }
 
 void ServerCall::abandon() {
   responder_ = nullptr;
+  if (!oneway_) {
+    cancel(Error(Code::cancelled, "the caller cancelled the call, or went away", Execution::may_have_run));
+  }
+}
+
+void ServerCall::cancel(const Error& reason) {
+  if (!cancelled_for_) cancelled_for_ = reason;
   deadline_timer_.cancel();
   mark_cancelled();
+  if (stream_) stream_->finish(reason);
+  answer(reason, nullptr);
   if (task_ != nullptr) task_->cancel();
 }
 

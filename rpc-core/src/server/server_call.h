@@ -4,7 +4,8 @@
 
 #include "call/protocol.h"
 #include "io/task_group.h"
-#include "server/server_shared.h"
+#include "server/admission.h"
+#include "server/waiting_line.h"
 
 namespace roost {
 
@@ -12,47 +13,75 @@ namespace roost {
 // It belongs to a loop; a worker has only the handler's part of it, and only while the handler runs.
 class ServerCall final : public detail::Invocation, public detail::InboundCall {
  public:
-  ServerCall(EventLoop& loop, ServerShared& server)
-      : Invocation(server.address), loop_(loop), server_(server) {}
+  // Where a loop's oneway calls wait for room, by method.
+  using Lines = std::map<const ServiceTable::Route*, WaitingLine>;
 
-  // Takes up a request. False if its bytes are not the method's request message.
-  bool begin(detail::Responder& responder, const detail::CallRequest& request,
-             const ServiceTable::Route& route);
+  ServerCall(EventLoop& loop, ServerShared& server, Lines& lines)
+      : Invocation(server.address), loop_(loop), server_(server), admission_(server), lines_(lines) {}
 
-  // Runs the handler where its signature says. It may throw whatever the handler throws.
-  asio::awaitable<void> run_handler();
+  // Takes up a request, unless it is over a limit or is not the method's request message.
+  Status begin(detail::Responder& responder, const detail::CallRequest& request,
+               const ServiceTable::Route& route);
+
+  // Runs the interceptors, and the handler where its signature says. It may throw whatever they throw.
+  asio::awaitable<void> run();
   void set_exception(const std::exception_ptr& exception);
-  // Sends the handler's outcome, unless the call has been answered or abandoned.
+  // Sends the outcome, unless the call has been answered or abandoned.
   void end();
 
   bool running() const { return running_; }
   // For a handler that has suspended: from now on the deadline or the caller's leaving cancels `task`.
   void watch(TaskGroup::Task& task);
+  // Nobody waits for it any more.
+  void cancel(const Error& reason);
   // Frees the last request's memory if it is more than an idle object should keep.
   void trim();
 
   void abandon() override;
-  const detail::Message& request() const override { return *request_; }
-  void set_reply(const detail::Message& reply) override;
-  void set_error(const Error& error) override;
+  detail::StreamCore* open_stream() override { return stream_.get(); }
+  detail::StreamCore& stream() override { return *stream_; }
   void set_unimplemented() override;
 
  private:
+  const detail::Message& typed_request() const override { return *request_; }
+  const std::string& raw_request() const override { return raw_request_; }
+  std::size_t message_limit() const override { return server_.connection.max_message_size; }
+  void set_reply(Result<Buffer>&& reply) override;
+  void set_error(const Error& error) override;
+
+  Status parse(const detail::Encoded& message);
+  asio::awaitable<void> run_in_stages();
+  asio::awaitable<Status> prepare();
+  bool try_admit(bool needs_worker);
+  asio::awaitable<void> run_handler();
   asio::awaitable<void> run_on_worker();
   void work();
-  void answer(const Result<Buffer>& outcome);
+  void end_stream();
+  void run_after_interceptors();
+  void answer(const Result<Buffer>& outcome, const detail::Extras* extras);
   void on_deadline();
 
   EventLoop& loop_;
   ServerShared& server_;
+  Admission admission_;
+  Lines& lines_;
 
   const ServiceTable::Route* route_ = nullptr;
   std::unique_ptr<detail::Message> request_;  // Kept between calls, so that its fields keep their memory.
+  std::string raw_request_;
   std::size_t largest_request_ = 0;
+  std::string untyped_path_;
+  Method untyped_method_{{}};
+  std::shared_ptr<detail::StreamCore> stream_;
+
   detail::Responder* responder_ = nullptr;  // Null once answered or abandoned.
   std::uint64_t id_ = 0;
+  Duration timeout_{};
+  bool oneway_ = false;
   bool running_ = false;
+  std::size_t interceptors_entered_ = 0;
   std::optional<Result<Buffer>> outcome_;
+  std::optional<Error> cancelled_for_;
   TaskGroup::Task* task_ = nullptr;
   Timer deadline_timer_{[this] { on_deadline(); }};
 };

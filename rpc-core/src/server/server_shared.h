@@ -1,17 +1,19 @@
 #pragma once
 
-#include "io/worker_pool.h"
 #include "roost/call/connection_settings.h"
+#include "roost/call/interceptor.h"
 #include "server/service_table.h"
 
 namespace roost {
 
-// What all loops of one server use. Only the pool, which is thread-safe, changes while it serves.
+// What all loops of one server use.
 struct ServerShared {
   const ServiceTable& services;
-  ConnectionSettings connection;
-  WorkerPool workers;
-  Endpoint address;  // As advertised.
+  const ServerSettings settings;
+  const ConnectionSettings connection;
+  Endpoint address{};  // As advertised.
+  // Calls that finish without waiting are left out, so that they write to nothing that loops share.
+  std::atomic<std::size_t> waiting_calls = 0;
 };
 
 }  // namespace roost

@@ -3,6 +3,7 @@
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/core/demangle.hpp>
 
+#include "io/cpu.h"
 #include "roost/discovery/provider.h"
 
 namespace roost {
@@ -21,12 +22,62 @@ Status ServiceTable::add(Service& service) {
   const auto [entry, added] = implementations_.emplace(description.interface, class_name(service));
   if (!added) return already_exists(fmt::format("{} is served already, by {}", entry->first, entry->second));
   for (const detail::Handler& handler : description.handlers) {
-    routes_[handler.method.path()] = {&service, &handler};
+    Route route{&service, &handler, nullptr, {}};
+    (route.takes_any_method() ? untyped_[{description.interface, is_stream(handler.shape)}]
+                              : routes_[handler.method.path()]) = route;
   }
   return {};
 }
 
+void ServiceTable::for_each_route(const std::function<void(Route&)>& visit) {
+  for (auto& [path, route] : routes_) visit(route);
+  for (auto& [key, route] : untyped_) visit(route);
+}
+
+Status ServiceTable::open(const ServerSettings& settings) {
+  const std::size_t workers = settings.workers != 0 ? settings.workers : std::max(16U, 4 * usable_cores());
+  WorkerPool& for_calls = pools_.emplace_back(workers, settings.worker_queue);
+  // A stream may hold its thread for hours, so none waits for one, or takes one from the unary calls.
+  WorkerPool& for_streams = pools_.emplace_back(settings.stream_workers, 0);
+  for_each_route(
+      [&](Route& route) { route.workers = is_stream(route.handler->shape) ? &for_streams : &for_calls; });
+  // An interface sorts before its methods, so a method's own pool wins.
+  for (const auto& [name, limits] : settings.limits) {
+    if (Status applied = apply(name, limits); !applied) return applied;
+  }
+  return {};
+}
+
+Status ServiceTable::apply(const std::string& name, const Limits& limits) {
+  const bool is_interface = implementations_.contains(name);
+  if (!is_interface && !routes_.contains(name)) {
+    return invalid_argument(
+        fmt::format("limits are set for '{}', which is no interface or method of this server", name));
+  }
+  Gate* gate =
+      limits.max_concurrent_calls != 0 ? &gates_.emplace_back(name, limits.max_concurrent_calls) : nullptr;
+  WorkerPool* pool =
+      limits.workers != 0 ? &pools_.emplace_back(limits.workers, limits.worker_queue) : nullptr;
+  for_each_route([&](Route& route) {
+    if (name != (is_interface ? description_of(*route.service).interface : route.handler->method.path())) {
+      return;
+    }
+    if (gate != nullptr) route.gates.push_back(gate);
+    if (pool != nullptr && !(is_interface && is_stream(route.handler->shape))) route.workers = pool;
+  });
+  return {};
+}
+
+const ServiceTable::Route* ServiceTable::find_untyped(std::string_view path, bool stream) const {
+  const auto found = untyped_.find({Method(path).interface(), stream});
+  return found != untyped_.end() ? &found->second : nullptr;
+}
+
 Error ServiceTable::no_such_method(std::string_view path) const {
+  if (const auto found = routes_.find(path); found != routes_.end()) {
+    return unimplemented(fmt::format("{} is {} method on this server", path,
+                                     is_stream(found->second.handler->shape) ? "a streaming" : "a unary"));
+  }
   const Method method(path);
   if (implementations_.contains(std::string(method.interface()))) {
     return unimplemented(

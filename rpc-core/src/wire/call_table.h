@@ -14,6 +14,10 @@ template <class Call>
 class CallTable {
  public:
   void add(CallId id, Call& call) { calls_.emplace(id, &call); }
+  Call* find(CallId id) const {
+    const auto found = calls_.empty() ? calls_.end() : calls_.find(id);
+    return found != calls_.end() ? found->second : nullptr;
+  }
   bool empty() const { return calls_.empty(); }
 
   // Null if the call has already ended.

@@ -1,7 +1,5 @@
 #include "wire/frame.h"
 
-#include <array>
-
 #include "wire/bytes.h"
 
 namespace roost::wire {
@@ -9,29 +7,43 @@ namespace {
 
 using Microseconds = std::chrono::duration<std::uint64_t, std::micro>;
 
-constexpr std::size_t kHelloSize = 8;
-constexpr std::size_t kRequestPrefixSize = 10;
-constexpr std::size_t kResponsePrefixSize = 3;
-
-// Writes a header, and makes room for the first `prefix` bytes of a body of `prefix + tail` bytes.
-ByteWriter begin_frame(WriteQueue& out, FrameType type, std::uint8_t flags, CallId id, std::size_t prefix,
-                       std::size_t tail = 0) {
-  ByteWriter writer(out.extend(kHeaderSize + prefix));
-  writer.integer<std::uint8_t>(kMagic).integer<std::uint8_t>(kVersion);
-  writer.integer<std::uint8_t>(type).integer<std::uint8_t>(flags);
-  writer.integer<std::uint32_t>(prefix + tail).integer<std::uint64_t>(id);
-  return writer;
+template <class Integer>
+void append_integer(std::string& out, auto value) {
+  out.resize(out.size() + sizeof(Integer));
+  ByteWriter(&out[out.size() - sizeof(Integer)]).integer<Integer>(value);
 }
 
-void write_status(ByteWriter& writer, Code code, Execution execution, Cause cause) {
-  writer.integer<std::uint8_t>(code).integer<std::uint8_t>(execution).integer<std::uint8_t>(cause);
-}
-
-std::string_view read_metadata(const Frame& frame, ByteReader& reader) {
-  return frame.has(flag::kMetadata) ? reader.bytes(reader.integer<std::uint32_t>()) : std::string_view();
+bool read_metadata(std::string_view section, Metadata& metadata) {
+  ByteReader reader(section);
+  while (reader.ok() && !reader.rest().empty()) {
+    const std::string_view key = reader.bytes(reader.integer<std::uint16_t>());
+    metadata.add(key, std::string(reader.bytes(reader.integer<std::uint16_t>())));
+  }
+  return reader.ok() && metadata.check().ok();
 }
 
 }  // namespace
+
+// Rounded up, so that the callee never gives up before the caller does.
+Head Head::request(Duration timeout, std::string_view method) {
+  Head head;
+  ByteWriter(head.bytes_.data())
+      .integer<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(timeout).count())
+      .integer<std::uint16_t>(method.size());
+  head.size_ = 10;
+  head.method_ = method;
+  return head;
+}
+
+Head Head::response(Code code, Execution execution, Cause cause) {
+  Head head;
+  ByteWriter(head.bytes_.data())
+      .integer<std::uint8_t>(code)
+      .integer<std::uint8_t>(execution)
+      .integer<std::uint8_t>(cause);
+  head.size_ = 3;
+  return head;
+}
 
 std::string_view to_string(FrameType type) {
   static constexpr std::array<std::string_view, 10> kNames{"HELLO", "REQUEST", "RESPONSE", "CANCEL", "PING",
@@ -52,12 +64,8 @@ std::optional<Request> read_request(const Frame& frame) {
   Request request;
   request.timeout = clamp_wait(Microseconds(reader.integer<std::uint64_t>()));
   request.method = reader.bytes(reader.integer<std::uint16_t>());
-  request.metadata = read_metadata(frame, reader);
-  request.message = reader.rest();
-  if (!reader.ok() || request.method.size() > kLongestMethod || request.metadata.size() > kLargestMetadata) {
-    return std::nullopt;
-  }
-  return request;
+  request.rest = reader.rest();
+  return reader.ok() && request.method.size() <= kLongestMethod ? std::optional(request) : std::nullopt;
 }
 
 std::optional<Response> read_response(const Frame& frame) {
@@ -67,45 +75,77 @@ std::optional<Response> read_response(const Frame& frame) {
   response.execution = static_cast<Execution>(reader.integer<std::uint8_t>());
   const auto cause = static_cast<Cause>(reader.integer<std::uint8_t>());
   response.cause = cause <= Cause::overloaded ? cause : Cause::other;
-  response.metadata = read_metadata(frame, reader);
-  response.message = reader.rest();
-  if (!reader.ok() || response.execution > Execution::ran || response.metadata.size() > kLargestMetadata) {
-    return std::nullopt;
+  response.rest = reader.rest();
+  return reader.ok() && response.execution <= Execution::ran ? std::optional(response) : std::nullopt;
+}
+
+std::optional<Sections> read_sections(const Frame& frame, std::string_view rest) {
+  ByteReader reader(rest);
+  Sections sections;
+  if (frame.has(flag::kMetadata)) {
+    const std::string_view section = reader.bytes(reader.integer<std::uint32_t>());
+    if (section.size() > Metadata::kLargest || !read_metadata(section, sections.metadata)) {
+      return std::nullopt;
+    }
   }
-  return response;
+  if (frame.has(flag::kAttachment)) sections.attachment_size = reader.integer<std::uint32_t>();
+  sections.rest = reader.rest();
+  return reader.ok() ? std::optional(std::move(sections)) : std::nullopt;
+}
+
+std::optional<std::uint32_t> read_credit(const Frame& frame) {
+  ByteReader reader(frame.body);
+  const auto bytes = reader.integer<std::uint32_t>();
+  return reader.ok() ? std::optional(bytes) : std::nullopt;
+}
+
+std::string hello_body(const Hello& hello) {
+  std::string body;
+  append_integer<std::uint32_t>(body, hello.features);
+  append_integer<std::uint32_t>(body, hello.max_message_size);
+  return body;
+}
+
+std::string credit_body(std::uint32_t bytes) {
+  std::string body;
+  append_integer<std::uint32_t>(body, bytes);
+  return body;
+}
+
+std::string sections_for(const detail::Extras& extras, std::uint8_t& flags) {
+  std::string sections;
+  if (!extras.metadata.empty()) {
+    flags |= flag::kMetadata;
+    std::string entries;
+    for (const auto& [key, value] : extras.metadata.entries()) {
+      append_integer<std::uint16_t>(entries, key.size());
+      entries += key;
+      append_integer<std::uint16_t>(entries, value.size());
+      entries += value;
+    }
+    append_integer<std::uint32_t>(sections, entries.size());
+    sections += entries;
+  }
+  if (!extras.attachment.empty()) {
+    flags |= flag::kAttachment;
+    append_integer<std::uint32_t>(sections, extras.attachment.size());
+  }
+  return sections;
+}
+
+char* write_header(WriteQueue& out, FrameType type, std::uint8_t flags, CallId id, std::size_t size,
+                   std::size_t now) {
+  char* room = out.extend(kHeaderSize + now);
+  ByteWriter writer(room);
+  writer.integer<std::uint8_t>(kMagic).integer<std::uint8_t>(kVersion);
+  writer.integer<std::uint8_t>(type).integer<std::uint8_t>(flags);
+  writer.integer<std::uint32_t>(size).integer<std::uint64_t>(id);
+  return room + kHeaderSize;
 }
 
 void write_frame(WriteQueue& out, const Frame& frame) {
-  begin_frame(out, frame.type, frame.flags, frame.id, frame.body.size()).bytes(frame.body);
-}
-
-void write_hello(WriteQueue& out, const Hello& hello, bool answer) {
-  begin_frame(out, FrameType::hello, answer ? flag::kAnswer : 0, 0, kHelloSize)
-      .integer<std::uint32_t>(hello.features)
-      .integer<std::uint32_t>(hello.max_message_size);
-}
-
-void write_request(WriteQueue& out, CallId id, Duration timeout, std::string_view method,
-                   const Buffer& message) {
-  // Rounded up, so that the callee never gives up before the caller does.
-  begin_frame(out, FrameType::request, 0, id, kRequestPrefixSize + method.size(), message.size())
-      .integer<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(timeout).count())
-      .integer<std::uint16_t>(method.size())
-      .bytes(method);
-  out.append(message);
-}
-
-void write_reply(WriteQueue& out, CallId id, const Buffer& message) {
-  ByteWriter writer = begin_frame(out, FrameType::response, 0, id, kResponsePrefixSize, message.size());
-  write_status(writer, Code::ok, Execution::ran, Cause::other);
-  out.append(message);
-}
-
-void write_failure(WriteQueue& out, CallId id, const Error& error) {
-  const std::string_view text = std::string_view(error.message()).substr(0, kLongestText);
-  ByteWriter writer = begin_frame(out, FrameType::response, 0, id, kResponsePrefixSize + text.size());
-  write_status(writer, error.code(), error.execution(), error.cause());
-  writer.bytes(text);
+  ByteWriter(write_header(out, frame.type, frame.flags, frame.id, frame.body.size(), frame.body.size()))
+      .bytes(frame.body);
 }
 
 }  // namespace roost::wire

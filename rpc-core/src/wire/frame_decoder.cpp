@@ -18,30 +18,32 @@ struct Rule {
 };
 
 // In the order of FrameType.
+constexpr std::uint8_t kPayload = flag::kMore | flag::kGzip;
+constexpr std::uint8_t kSections = flag::kMetadata | flag::kAttachment;
 constexpr std::array<Rule, 10> kRules{{
     {flag::kAnswer, 0, false},
-    {flag::kMetadata | flag::kOneway | flag::kStream | flag::kEnd | flag::kMore, 0, true},
-    {flag::kMetadata | flag::kMore, 0, true},
+    {kPayload | kSections | flag::kOneway | flag::kStream, 0, true},
+    {kPayload | kSections, 0, true},
     {0, 0, false},
     {flag::kAnswer, 0, false},
     {flag::kAnswer, 0, false},
     {0, 0, false},
-    {flag::kMetadata | flag::kEnd | flag::kMore, feature::kStreams, true},
-    {0, feature::kStreams, false},
+    {kPayload | flag::kEnd, feature::kStreams, true},
+    {0, 0, false},
     {flag::kMore, feature::kChunks, true},
 }};
 
 std::uint32_t features_of_flags(const Frame& frame) {
   return (frame.has(flag::kOneway) ? feature::kOneway : 0) |
-         (frame.has(flag::kStream | flag::kEnd) ? feature::kStreams : 0) |
-         (frame.has(flag::kMore) ? feature::kChunks : 0);
+         (frame.has(flag::kStream) ? feature::kStreams : 0) |
+         (frame.has(flag::kMore) ? feature::kChunks : 0) | (frame.has(flag::kGzip) ? feature::kGzip : 0);
 }
 
 }  // namespace
 
 void FrameDecoder::allow(std::uint32_t features, std::size_t max_message_size) {
   features_ = features;
-  largest_body_ = max_message_size + kLargestEnvelope;
+  largest_body_ = 2 * max_message_size + kLargestEnvelope;  // A message, and as much again attached.
 }
 
 std::span<char> FrameDecoder::prepare() {
@@ -56,32 +58,77 @@ std::span<char> FrameDecoder::prepare() {
   return buffer_.spare().first(std::min(buffer_.spare().size(), most));
 }
 
-std::optional<Frame> FrameDecoder::next() {
-  if (buffer_.empty() || !violation_.empty()) return std::nullopt;
+void FrameDecoder::release() {
+  if (buffer_.empty()) buffer_ = Buffer();
+  if (!joining_ && !joined_.empty()) joined_ = Attachment();
+}
+
+const Frame* FrameDecoder::next() {
+  while (cut(frame_)) {
+    if (!frame_.has(flag::kMore) && frame_.type != FrameType::chunk) {
+      if (frame_.type == FrameType::cancel && joining_ && joining_->id == frame_.id) joining_.reset();
+      return &frame_;
+    }
+    if (join(frame_)) return &frame_;
+  }
+  return nullptr;
+}
+
+// True if `frame` was the last chunk, and has become the whole.
+bool FrameDecoder::join(Frame& frame) {
+  const bool first = frame.type != FrameType::chunk;
+  if (first) joined_ = Attachment();
+  if (first ? joining() : !joining_ || joining_->id != frame.id) {
+    violation_ = fmt::format("malformed {} frame: chunks are out of turn", to_string(frame.type));
+  } else if (frame.has(flag::kMore) && frame.body.size() < kLargestEnvelope) {
+    violation_ =
+        fmt::format("malformed {} frame: a chunk of only {} bytes", to_string(frame.type), frame.body.size());
+  } else if (joined_.size() + frame.body.size() > largest_body_) {
+    violation_ = fmt::format("oversized frame: its chunks come to over {} bytes", largest_body_);
+  }
+  if (!violation_.empty()) return false;
+
+  joined_.append({std::make_shared<Buffer>(buffer_.share()), frame.body});
+  if (first) joining_ = frame;
+  if (frame.has(flag::kMore)) return false;
+  frame = *std::exchange(joining_, std::nullopt);
+  frame.whole = &joined_;
+  return true;
+}
+
+bool FrameDecoder::cut(Frame& frame) {
+  if (buffer_.empty() || !violation_.empty()) return false;
   ByteReader reader(buffer_.view());
   if (const auto magic = reader.integer<std::uint8_t>(); magic != kMagic) {
     violation_ = fmt::format("not the Roost protocol: a frame begins with byte {:#04x}", magic);
-    return std::nullopt;
+    return false;
   }
   if (const auto version = reader.integer<std::uint8_t>(); reader.ok() && version != kVersion) {
     violation_ = fmt::format("wrong protocol version {}: only version {} is spoken", version, kVersion);
-    return std::nullopt;
+    return false;
   }
-  Frame frame;
+  frame.whole = nullptr;
   frame.type = static_cast<FrameType>(reader.integer<std::uint8_t>());
   frame.flags = reader.integer<std::uint8_t>();
   const std::size_t body_size = reader.integer<std::uint32_t>();
   frame.id = reader.integer<std::uint64_t>();
-  if (!reader.ok() || !accepts(frame, body_size)) return std::nullopt;
+  if (!reader.ok() || !accepts(frame, body_size)) return false;
 
   frame.body = reader.bytes(body_size);
   awaited_size_ = reader.ok() ? 0 : kHeaderSize + body_size;
-  if (!reader.ok()) return std::nullopt;
+  if (!reader.ok()) return false;
   buffer_.consume(kHeaderSize + body_size);
-  return frame;
+  return true;
 }
 
+// Most frames are plain requests and responses, for which only the size is in question.
 bool FrameDecoder::accepts(const Frame& frame, std::size_t body_size) {
+  const bool plain =
+      frame.flags == 0 && (frame.type == FrameType::request || frame.type == FrameType::response);
+  return (plain && body_size <= largest_body_) || follows_the_rules(frame, body_size);
+}
+
+bool FrameDecoder::follows_the_rules(const Frame& frame, std::size_t body_size) {
   if (frame.type < FrameType::hello || frame.type > FrameType::chunk) {
     violation_ = fmt::format("malformed frame: unknown type {}", static_cast<int>(frame.type));
     return false;

@@ -15,6 +15,7 @@ struct Option {
   static Option text(std::string name, std::string& value, std::string help, Check check = nullptr);
   static Option number(std::string name, std::size_t& value, std::string help, std::size_t least = 0,
                        std::size_t most = 1'000'000'000);
+  static Option boolean(std::string name, bool& value, std::string help);
   static Option duration(std::string name, Duration& value, std::string help, Duration least = {},
                          Duration most = kLongestWait);
 

@@ -12,7 +12,9 @@
 namespace roost {
 
 class Channel;
+class ClientHub;
 class LoopGroup;
+class UntypedMethod;
 
 // The event loops, connections and registry session that a process's servers and clients share.
 // Thread-safe. It must outlive its servers; a client that outlives it gets errors.
@@ -25,8 +27,8 @@ class Runtime {
   Runtime(const Runtime&) = delete;
   Runtime& operator=(const Runtime&) = delete;
 
-  // Cancels the spawned tasks, fails the calls in flight, waits for both, ends the registry session and
-  // joins every thread. Not for one of the runtime's own threads.
+  // Flushes oneway calls, cancels the spawned tasks, fails the calls in flight, waits for both, ends the
+  // registry session and joins every thread. Not for one of the runtime's own threads.
   ~Runtime();
 
   // A generated client that finds its providers in the registry.
@@ -39,6 +41,16 @@ class Runtime {
   Client client(std::string_view addresses) {
     return Client(channel(Client::kInterface, addresses));
   }
+
+  // One that calls the client at the other end of a connection to a server of this runtime's. That client
+  // must have a server that was started with `start_callbacks`.
+  template <class Client>
+  Client client(const std::shared_ptr<Remote>& remote) {
+    return Client(channel(Client::kInterface, remote));
+  }
+
+  // For calling "<interface>/<method>" without its .proto file, by name or else at the given addresses.
+  UntypedMethod method(std::string_view path, std::string_view addresses = {});
 
   // The providers of an interface, which may be none. The first lookup of a name blocks for at most the
   // registry wait, so it fails on an event loop; later ones answer from a cache that a watch keeps current.
@@ -76,6 +88,8 @@ class Runtime {
 
   std::shared_ptr<Channel> channel(std::string_view interface);
   std::shared_ptr<Channel> channel(std::string_view interface, std::string_view addresses);
+  std::shared_ptr<Channel> channel(std::string_view interface, const std::shared_ptr<Remote>& remote);
+  ClientHub& hub() const;
   LoopGroup& loops() const;
   Registry& registry() const;
 

@@ -32,6 +32,10 @@ class Server {
   // runs anyway and registers later. After a failure, nothing is listening or registered.
   Status start();
 
+  // In place of `start`: serves the calls that servers make back over this runtime's client connections.
+  // It has no port and is not registered. A runtime can have one such server at a time.
+  Status start_callbacks();
+
   // Starts unless started, serves until SIGTERM, SIGINT or `request_stop`, and stops. Logs a failure too.
   // Signal handlers are installed only while this waits, so a second signal ends the process at once.
   Status run(const RunHooks& hooks = {});
@@ -43,6 +47,10 @@ class Server {
   // timeout are cancelled, which is an error. Thread-safe, and harmless to repeat. A handler cannot wait for
   // this, so there it acts as `request_stop` and returns an error.
   Status stop();
+
+  enum class Phase { fresh, serving, stopping, stopped };
+  // For any thread.
+  Phase phase() const;
 
   // The advertised address, once started.
   const Endpoint& address() const;

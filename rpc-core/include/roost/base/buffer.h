@@ -18,6 +18,7 @@ class Buffer {
   Buffer() = default;
   // Empty, with room for at least `capacity` bytes.
   explicit Buffer(std::size_t capacity);
+  static Buffer copy_of(std::string_view bytes);
   Buffer(Buffer&& other) noexcept { swap(other); }
   Buffer& operator=(Buffer&& other) noexcept {
     Buffer(std::move(other)).swap(*this);
@@ -74,12 +75,18 @@ class BufferPool {
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();
 
+  // Memory for a small object of one call's, from the same blocks. Any thread may give it back.
+  static void* allocate(std::size_t size);
+  static void deallocate(void* memory) noexcept;
+
   std::size_t kept_bytes() const { return kept_bytes_; }
   void clear();
 
  private:
   friend class Buffer;
 
+  static Buffer::Block* acquire(std::size_t capacity);
+  static void recycle(Buffer::Block* block) noexcept;
   Buffer::Block* take(std::uint32_t size_class);
   bool keep(Buffer::Block* block);
 

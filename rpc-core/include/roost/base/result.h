@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <stdexcept>
 #include <utility>
@@ -19,10 +20,33 @@ class Exception : public std::runtime_error {
   Error error_;
 };
 
+class Attachment;
+class Metadata;
+
+namespace detail {
+
+struct Extras;
+
+// Lets the outcome of a call carry what came beside its reply. Any other outcome has none.
+class WithExtras {
+ public:
+  const Metadata& metadata() const;
+  const Attachment& attachment() const;
+
+  friend void set_extras(WithExtras& holder, std::shared_ptr<const Extras> extras) {
+    holder.extras_ = std::move(extras);
+  }
+
+ private:
+  std::shared_ptr<const Extras> extras_;
+};
+
+}  // namespace detail
+
 // A value, or the Error that prevented it. Reading the side that is absent throws.
 // As with std::optional, name a Result before looping over part of its value: a temporary one would be gone.
 template <class T>
-class [[nodiscard]] Result {
+class [[nodiscard]] Result : public detail::WithExtras {
  public:
   // Implicit, so that a function can return either side.
   Result(const T& value) : state_(std::in_place_index<0>, value) {}
@@ -52,7 +76,7 @@ class [[nodiscard]] Result {
 };
 
 // Success, or an Error.
-class [[nodiscard]] Status {
+class [[nodiscard]] Status : public detail::WithExtras {
  public:
   Status() noexcept : error_(std::nullopt) {}
   Status(Error error) : error_(std::move(error)) {}

@@ -2,9 +2,13 @@
 
 #include <atomic>
 #include <memory>
+#include <mutex>
+#include <optional>
+#include <stop_token>
 #include <string>
 
 #include "roost/base/endpoint.h"
+#include "roost/base/metadata.h"
 #include "roost/base/time.h"
 #include "roost/call/method.h"
 
@@ -21,41 +25,62 @@ class Remote {
 
 // What a handler knows about its call. Valid until the handler returns.
 // A handler that takes a Context is a coroutine on an event loop, and must not block.
-class Context {
+// `metadata` and `attachment` give what came with the request.
+class Context : public detail::WithExtras {
  public:
   Context(const Context&) = delete;
   Context& operator=(const Context&) = delete;
 
   const Method& method() const { return *method_; }
+  TimePoint arrival() const { return arrival_; }
   // When the caller stops waiting. Pass the context to a nested call to give it the same deadline.
   TimePoint deadline() const { return deadline_; }
   // True once nobody waits for the reply: the deadline passed, or the caller cancelled or went away.
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
+  // Is asked to stop at that same moment.
+  std::stop_token stop_token() const;
+
   const std::shared_ptr<Remote>& remote() const { return remote_; }
   // The address that this server advertises.
   const Endpoint& server_address() const { return server_address_; }
+
+  // They go out when the handler ends: the metadata with a reply or an error, the attachment with a reply.
+  Metadata& reply_metadata() { return reply_extras().metadata; }
+  Attachment& reply_attachment() { return reply_extras().attachment; }
 
  protected:
   explicit Context(const Endpoint& server_address) : server_address_(server_address) {}
   ~Context() = default;
 
-  void reset(const Method& method, TimePoint deadline, const std::shared_ptr<Remote>& remote) {
+  void reset(const Method& method, TimePoint arrival, TimePoint deadline,
+             const std::shared_ptr<Remote>& remote) {
     method_ = &method;
+    arrival_ = arrival;
     deadline_ = deadline;
     remote_ = remote;
     cancelled_.store(false, std::memory_order_relaxed);
+    stop_source_.reset();
   }
-  void mark_cancelled() { cancelled_.store(true, std::memory_order_relaxed); }
+  void move_deadline(TimePoint deadline) { deadline_ = deadline; }
+  void mark_cancelled();
+  std::unique_ptr<detail::Extras> take_reply_extras() { return std::move(reply_extras_); }
 
  private:
+  detail::Extras& reply_extras();
+
   const Endpoint& server_address_;
   const Method* method_ = nullptr;
+  TimePoint arrival_;
   TimePoint deadline_;
-  std::atomic<bool> cancelled_ = false;
   std::shared_ptr<Remote> remote_;
+  std::unique_ptr<detail::Extras> reply_extras_;
+  std::atomic<bool> cancelled_ = false;
+  mutable std::mutex stopping_;
+  mutable std::optional<std::stop_source> stop_source_;  // Made on first use, since it allocates.
 };
 
-// A handler that takes a WorkerContext is a plain function on the server's worker pool, and may block.
+// A handler that takes a WorkerContext is a plain function on one of the server's worker pools, and may
+// block.
 class WorkerContext : public Context {
  protected:
   using Context::Context;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 namespace roost {
@@ -18,4 +19,12 @@ class Method {
   std::string_view path_;
 };
 
+namespace detail {
+
+// How a call is made. Any unary method can be called oneway.
+enum class Shape : std::uint8_t { unary, oneway, reply_stream, request_stream, duplex };
+
+constexpr bool is_stream(Shape shape) { return shape >= Shape::reply_stream; }
+
+}  // namespace detail
 }  // namespace roost

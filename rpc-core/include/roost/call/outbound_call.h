@@ -5,12 +5,15 @@
 #include <string_view>
 
 #include "roost/base/buffer.h"
+#include "roost/base/metadata.h"
 #include "roost/base/time.h"
+#include "roost/call/codec.h"
 #include "roost/call/method.h"
 
 namespace roost::detail {
 
 class Connection;
+class StreamCore;
 
 // A call as a connection sees it. It is in one place at a time: on a CallQueue, where it has not been
 // sent, or open on a connection. Whoever holds it lets go of it before calling `on_reply` or `on_failure`.
@@ -27,17 +30,25 @@ class OutboundCall
   OutboundCall(const OutboundCall&) = delete;
   OutboundCall& operator=(const OutboundCall&) = delete;
 
-  // The bytes are valid only during the call.
-  virtual void on_reply(std::string_view message) = 0;
+  // The bytes are valid only during the call. They are empty for a stream, and for a oneway call once
+  // written.
+  virtual void on_reply(const Encoded& message) = 0;
   virtual void on_failure(const Error& error) = 0;
+  virtual void on_stream_open() = 0;
+
+  std::size_t payload_size() const { return request.size() + (extras ? extras->attachment.size() : 0); }
 
   Method method;
-  Buffer request;
+  Shape shape;
+  Buffer request;  // Of a stream, only if it is the only one.
+  std::shared_ptr<const Extras> extras;
+  std::shared_ptr<const Extras> reply_extras;  // Set by the connection before it ends the call.
+  StreamCore* stream = nullptr;
   TimePoint deadline;
   Placement placement;
 
  protected:
-  explicit OutboundCall(Method called) : method(called) {}
+  OutboundCall(Method called, Shape how) : method(called), shape(how) {}
   ~OutboundCall() = default;
 };
 
@@ -47,6 +58,7 @@ class CallQueue {
   bool empty() const { return calls_.empty(); }
   void push(OutboundCall& call) { calls_.push_back(call); }
 
+  OutboundCall& front() { return calls_.front(); }
   OutboundCall& pop() {
     OutboundCall& call = calls_.front();
     calls_.pop_front();

@@ -7,6 +7,9 @@
 #include "roost/call/context.h"
 
 namespace roost {
+namespace detail {
+class ClientCall;
+}
 
 // What may precede the request in a call: `client.Get(200ms, request)`, `client.Get(context, request)`,
 // or `client.Get(CallOptions(context).timeout(200ms), request)`.
@@ -16,8 +19,9 @@ class CallOptions {
  public:
   CallOptions() noexcept : latest_(TimePoint::max()) {}
 
-  // For a nested call, which then has the deadline of the call being handled, or its own timeout if sooner.
-  CallOptions(const Context& parent) : latest_(parent.deadline()) {}
+  // For a nested call, which then has the deadline of the call being handled, or its own timeout if sooner,
+  // and is cancelled with it.
+  CallOptions(const Context& parent) : latest_(parent.deadline()), stop_(parent.stop_token()) {}
 
   template <class Rep, class Period>
   CallOptions(std::chrono::duration<Rep, Period> wait) : CallOptions() {
@@ -32,14 +36,27 @@ class CallOptions {
     return changed;
   }
 
+  [[nodiscard]] CallOptions metadata(std::string_view key, std::string value) const;
+  [[nodiscard]] CallOptions metadata(const Metadata& entries) const;
+  // Adds to any earlier one.
+  [[nodiscard]] CallOptions attachment(const Attachment& bytes) const;
+  // Cancels the call when a stop is requested, in place of a parent's cancellation.
+  [[nodiscard]] CallOptions stop_token(std::stop_token token) const;
+
+ private:
+  friend class detail::ClientCall;
+
+  detail::Extras& copy_extras();
+
   TimePoint deadline(TimePoint now, Duration default_timeout) const {
     if (timeout_) return std::min(latest_, now + *timeout_);
     return latest_ != TimePoint::max() ? latest_ : now + default_timeout;
   }
 
- private:
   TimePoint latest_;
   std::optional<Duration> timeout_;
+  std::shared_ptr<const detail::Extras> extras_;
+  std::stop_token stop_;
 };
 
 }  // namespace roost

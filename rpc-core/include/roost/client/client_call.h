@@ -15,23 +15,39 @@ namespace roost {
 
 class Channel;
 class EventLoop;
+class Lane;
 class Peer;
 
 namespace detail {
 
 // All that a call needs from its caller. It owns its inputs, so the caller's may go at once.
+// It is one pointer, since Asio moves it several times on the way to starting the call.
 class PreparedCall {
  public:
-  PreparedCall(std::shared_ptr<Channel> channel, Method method, const CallOptions& options,
-               const Message& request);
+  template <class Request>
+  PreparedCall(const std::shared_ptr<Channel>& channel, Method method, Shape shape,
+               const CallOptions& options, const Request& request)
+      : PreparedCall(encode(request, message_limit(channel)), channel, method, shape, options) {}
 
  private:
   friend class ClientCall;
 
-  std::shared_ptr<Channel> channel_;
-  Method method_;
-  CallOptions options_;
-  Result<Buffer> request_;
+  struct Inputs {
+    std::shared_ptr<Channel> channel;
+    Method method;
+    Shape shape;
+    CallOptions options;
+    Result<Buffer> request;
+  };
+  struct Recycle {
+    void operator()(Inputs* inputs) const;
+  };
+
+  PreparedCall(Result<Buffer>&& request, const std::shared_ptr<Channel>& channel, Method method, Shape shape,
+               const CallOptions& options);
+  static std::size_t message_limit(const std::shared_ptr<Channel>& channel);
+
+  std::unique_ptr<Inputs, Recycle> inputs_;
 };
 
 // The one operation behind every style of call: a deadline, attempts on one provider after another, and a
@@ -46,6 +62,8 @@ class ClientCall : public OutboundCall {
 
   // For the loop, when the providers that the call was waiting for may have become known.
   void route(TimePoint now);
+  // For the loop, when the call has waited for a place under the client's caps, and has it now.
+  void on_permit(TimePoint now);
 
   // True if this is the thread of the call's loop, and `executor` is that loop's.
   bool starts_on(const asio::any_io_executor& executor) const;
@@ -53,16 +71,20 @@ class ClientCall : public OutboundCall {
  protected:
   enum class Where { on_loop, inside_start };
 
-  explicit ClientCall(PreparedCall call);
+  explicit ClientCall(PreparedCall&& call);
   ~ClientCall() = default;
 
   // False if the bytes are not the method's reply.
-  virtual bool parse(std::string_view reply) = 0;
+  virtual bool parse(const Encoded& reply) = 0;
   virtual void complete(Where where) = 0;
   virtual void destroy() = 0;
 
+  EventLoop& loop() const { return *loop_; }
+  std::size_t message_limit() const { return PreparedCall::message_limit(prepared_.inputs_->channel); }
+
   // After `complete`.
   const std::optional<Error>& error() const { return error_; }
+  Status outcome() const;
   // The call starts with one holder. The last `release` calls `destroy`.
   void hold() { holders_.fetch_add(1, std::memory_order_relaxed); }
   void release();
@@ -70,9 +92,19 @@ class ClientCall : public OutboundCall {
   bool arrived() const { return arrived_; }
 
  private:
+  struct Cancel {
+    ClientCall* call;
+    void operator()() const { call->cancel(); }
+  };
+
+  const CallOptions& options() const { return prepared_.inputs_->options; }
   void arrive();
   void begin(TimePoint now);
-  void on_reply(std::string_view message) override;
+  void on_reply(const Encoded& message) override;
+  void on_stream_open() override;
+  Status run_before_interceptors();
+  void run_after_interceptors();
+  std::string describe_wait(bool sent) const;
   void on_failure(const Error& error) override;
   void interrupt(Code code);
   bool tried(const Peer& peer) const;
@@ -80,8 +112,10 @@ class ClientCall : public OutboundCall {
   void fail(const Error& error);
   void finish();
 
-  std::shared_ptr<Channel> channel_;
-  CallOptions options_;
+  PreparedCall prepared_;
+  Channel* channel_;
+  Lane* lane_ = nullptr;
+  std::optional<std::stop_callback<Cancel>> on_stop_;
   EventLoop* loop_ = nullptr;
   Peer* peer_ = nullptr;  // Of the attempt under way.
   TimePoint started_;
@@ -92,6 +126,9 @@ class ClientCall : public OutboundCall {
   std::atomic<std::uint32_t> holders_ = 1;
   std::uint32_t retries_used_ = 0;
   std::atomic<bool> arrived_ = false;
+  std::uint32_t interceptors_entered_ = 0;
+  bool awaiting_permit_ = false;
+  bool has_permit_ = false;
   bool starting_ = false;
   bool finished_ = false;
 };

@@ -19,9 +19,25 @@ namespace roost::detail {
 
 // Anything but a message, so that `Get(options, request)` is never read as `Get(request, token)`.
 template <class Token>
-concept CallToken = !std::derived_from<std::remove_cvref_t<Token>, Message>;
+concept CallToken =
+    !std::derived_from<std::remove_cvref_t<Token>, Message> && !std::convertible_to<Token, std::string_view>;
 
 using DefaultToken = asio::use_awaitable_t<>;
+
+// The response of a oneway call, whose outcome is a Status.
+struct NoReply {};
+
+template <class Response>
+inline constexpr Shape kShapeOf = std::is_same_v<Response, NoReply> ? Shape::oneway : Shape::unary;
+
+template <class Response>
+using OutcomeOf = std::conditional_t<std::is_same_v<Response, NoReply>, Status, Result<Response>>;
+
+template <class Response>
+bool decode_into(const Encoded& reply, Result<Response>& outcome) {
+  return decode(reply, *outcome);
+}
+inline bool decode_into(const Encoded& /*reply*/, Status& /*outcome*/) { return true; }
 
 // Holds a handler back until the thread that queued it has let go of its executor, since the handler's end
 // may be the cue to destroy that executor's context. The wait is a few instructions long.
@@ -44,7 +60,7 @@ class Handover {
 template <class Response, class Handler>
 class AsyncCall final : public ClientCall {
  public:
-  static void launch(PreparedCall prepared, Handler&& handler) {
+  static void launch(PreparedCall&& prepared, Handler&& handler) {
     auto* call = new (Allocator().allocate(1)) AsyncCall(std::move(prepared), std::move(handler));
     call->start();
   }
@@ -60,7 +76,7 @@ class AsyncCall final : public ClientCall {
   using Executor = asio::associated_executor_t<Handler>;
   static constexpr bool kHasExecutor = !std::is_same_v<Executor, asio::system_executor>;
 
-  AsyncCall(PreparedCall prepared, Handler&& handler)
+  AsyncCall(PreparedCall&& prepared, Handler&& handler)
       : ClientCall(std::move(prepared)), handler_(std::move(handler)) {
     if constexpr (kHasExecutor) {
       if (const Executor executor = asio::get_associated_executor(handler_); !is_own(executor)) {
@@ -68,11 +84,15 @@ class AsyncCall final : public ClientCall {
       }
     }
     if (auto slot = asio::get_associated_cancellation_slot(handler_); slot.is_connected()) {
-      hold();
-      slot.assign([call = Owner(this)](asio::cancellation_type type) {
-        // The handler may have run, so a cancellation that demands no side effects cannot be honoured.
-        if (!!(type & (asio::cancellation_type::terminal | asio::cancellation_type::partial))) call->cancel();
-      });
+      // A handler with an executor clears its slot in time. The slot of any other must keep the call alive.
+      if constexpr (!kHasExecutor) hold();
+      slot.assign(
+          [call = std::conditional_t<kHasExecutor, AsyncCall*, Owner>(this)](asio::cancellation_type type) {
+            // The handler may have run, so a cancellation that demands no side effects cannot be honoured.
+            if (!!(type & (asio::cancellation_type::terminal | asio::cancellation_type::partial))) {
+              call->cancel();
+            }
+          });
     }
   }
 
@@ -84,7 +104,7 @@ class AsyncCall final : public ClientCall {
     }
   }
 
-  bool parse(std::string_view reply) override { return decode(reply, response_); }
+  bool parse(const Encoded& reply) override { return decode_into(reply, outcome_); }
 
   void complete(Where where) override {
     if (where == Where::on_loop) return send_to_handler(Owner(this));
@@ -105,15 +125,14 @@ class AsyncCall final : public ClientCall {
     handover->finish();
   }
 
-  // The call's memory is recycled before the handler runs, for the call that it may start.
   static void deliver(Owner call) {
-    Handler handler(std::move(call->handler_));
     // Without an executor, the signal may be emitted on any thread at this moment, so its slot is left alone.
-    if constexpr (kHasExecutor) asio::get_associated_cancellation_slot(handler).clear();
-    Result<Response> result =
-        call->error() ? Result<Response>(*call->error()) : Result<Response>(std::move(call->response_));
-    call.reset();
-    std::move(handler)(std::move(result));
+    if constexpr (kHasExecutor) asio::get_associated_cancellation_slot(call->handler_).clear();
+    if (call->error()) call->outcome_ = *call->error();
+    if (call->reply_extras) set_extras(call->outcome_, std::move(call->reply_extras));
+    // The handler goes now, since a slot may keep the call itself for longer.
+    Handler handler(std::move(call->handler_));
+    std::move(handler)(std::move(call->outcome_));
   }
 
   void destroy() override {
@@ -122,7 +141,7 @@ class AsyncCall final : public ClientCall {
   }
 
   Handler handler_;
-  Response response_;
+  OutcomeOf<Response> outcome_;
   // Keeps the handler's executor running, unless that is known to be the call's loop.
   std::optional<asio::executor_work_guard<Executor>> elsewhere_;
 };
@@ -130,30 +149,39 @@ class AsyncCall final : public ClientCall {
 template <class Response>
 struct StartCall {
   template <class Handler>
-  void operator()(Handler&& handler, PreparedCall call) const {
+  void operator()(Handler&& handler, PreparedCall&& call) const {
     std::decay_t<Handler> owned(std::forward<Handler>(handler));
     AsyncCall<Response, std::decay_t<Handler>>::launch(std::move(call), std::move(owned));
   }
 };
 
-template <class Response, class Token>
+template <class Response, class Request, class Token>
 auto call(const std::shared_ptr<Channel>& channel, Method method, const CallOptions& options,
-          const Message& request, Token&& token) {
-  return asio::async_initiate<Token, void(Result<Response>)>(StartCall<Response>(), token,
-                                                             PreparedCall(channel, method, options, request));
+          const Request& request, Token&& token) {
+  return asio::async_initiate<Token, void(OutcomeOf<Response>)>(
+      StartCall<Response>(), token, PreparedCall(channel, method, kShapeOf<Response>, options, request));
 }
 
-// Waits for the call on this thread, which must not be an event loop's.
-Status call_and_wait(PreparedCall call, Message& response);
+struct ReplyParser {
+  bool (*parse)(const Encoded& reply, void* response);
+  void* response;
+};
 
-template <class Response>
-Result<Response> call_blocking(const std::shared_ptr<Channel>& channel, Method method,
-                               const CallOptions& options, const Message& request) {
-  Response response;
-  if (Status done = call_and_wait(PreparedCall(channel, method, options, request), response); !done) {
-    return done.error();
-  }
-  return response;
+// Waits for the call on this thread, which must not be an event loop's.
+Status call_and_wait(PreparedCall&& call, ReplyParser parse);
+
+template <class Response, class Request>
+OutcomeOf<Response> call_blocking(const std::shared_ptr<Channel>& channel, Method method,
+                                  const CallOptions& options, const Request& request) {
+  OutcomeOf<Response> outcome;
+  const auto parse = [](const Encoded& reply, void* into) {
+    return decode_into(reply, *static_cast<OutcomeOf<Response>*>(into));
+  };
+  const Status done =
+      call_and_wait(PreparedCall(channel, method, kShapeOf<Response>, options, request), {parse, &outcome});
+  if (!done) outcome = done.error();
+  static_cast<WithExtras&>(outcome) = done;
+  return outcome;
 }
 
 }  // namespace roost::detail

@@ -1,10 +1,25 @@
 #pragma once
 
+#include <map>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "roost/base/time.h"
 
 namespace roost {
+
+class ServerInterceptor;
+
+// For one interface or one method. Calls past a limit are refused at once as not run, or held back if oneway.
+struct Limits {
+  // 0 is no limit of its own.
+  std::size_t max_concurrent_calls = 0;
+  // Threads of its own for plain handlers; with 0 it shares. Those of an interface serve only its unary
+  // methods.
+  std::size_t workers = 0;
+  std::size_t worker_queue = 4096;
+};
 
 struct ServerSettings {
   // Port 0 takes any free port.
@@ -19,6 +34,15 @@ struct ServerSettings {
   // Threads for plain handlers; 0 means four a core, and at least 16. Calls past the queue are refused.
   std::size_t workers = 0;
   std::size_t worker_queue = 4096;
+  // Threads for the plain handlers of streams, which have no queue.
+  std::size_t stream_workers = 256;
+  // Of calls that wait for something. Each loop may also be running one that has not yet had to.
+  std::size_t max_concurrent_calls = 16'384;
+  // By "<interface>" or "<interface>/<method>". A call must be within both.
+  std::map<std::string, Limits> limits{};
+
+  // The first is the outermost.
+  std::vector<std::shared_ptr<ServerInterceptor>> interceptors{};
 
   // How long stopping waits for calls in flight.
   Duration drain_timeout = std::chrono::seconds(25);

@@ -1,11 +1,10 @@
 #pragma once
 
-#include <string_view>
+#include <string>
 #include <vector>
 
-#include "roost/call/codec.h"
 #include "roost/call/context.h"
-#include "roost/io/asio.h"
+#include "roost/call/streams.h"
 
 namespace roost {
 
@@ -16,58 +15,62 @@ namespace detail {
 // A call as the typed edge of a handler sees it.
 class Invocation : public WorkerContext {
  public:
-  virtual const Message& request() const = 0;
-  // What the handler returned. Neither sends anything yet, so a worker may call them.
-  virtual void set_reply(const Message& reply) = 0;
-  virtual void set_error(const Error& error) = 0;
-  // Records that the service overrides neither form of the method.
-  virtual void set_unimplemented() = 0;
+  // `M` is the method's request type, or std::string for an untyped one.
+  template <class M>
+  const M& request() const {
+    if constexpr (std::is_same_v<M, std::string>) {
+      return raw_request();
+    } else {
+      return static_cast<const M&>(typed_request());
+    }
+  }
+  virtual StreamCore& stream() = 0;
 
+  // What the handler returned. Nothing is sent yet, so a worker may call them.
   template <class Response>
   void set_result(const Result<Response>& result) {
-    result ? set_reply(*result) : set_error(result.error());
+    result ? set_reply(encode(*result, message_limit())) : set_error(result.error());
   }
+  void set_result(const Status& status) { status ? set_reply(Buffer()) : set_error(status.error()); }
+  // Records that the service overrides neither form of the method.
+  virtual void set_unimplemented() = 0;
 
  protected:
   using WorkerContext::WorkerContext;
   ~Invocation() = default;
+
+  virtual const Message& typed_request() const = 0;
+  virtual const std::string& raw_request() const = 0;
+  virtual std::size_t message_limit() const = 0;
+  virtual void set_reply(Result<Buffer>&& reply) = 0;
+  virtual void set_error(const Error& error) = 0;
 };
 
 // One method of a service, with its types erased.
 struct Handler {
-  Method method;
-  const Message* request_prototype;
+  Method method;  // A name that ends in its slash stands for every method of the interface.
+  Shape shape;
+  const Message* request_prototype;  // Null if untyped.
   // Gives an invalid awaitable if the service has no coroutine for the method.
   asio::awaitable<void> (*on_loop)(Service&, Invocation&);
   void (*on_worker)(Service&, Invocation&);
 };
 
-template <class Response>
-asio::awaitable<void> collect(Reply<Response> reply, Invocation& call) {
-  call.set_result(co_await std::move(reply));
+template <class Outcome>
+asio::awaitable<void> await_into(Invocation& call, asio::awaitable<Outcome> handler) {
+  call.set_result(co_await std::move(handler));
 }
 
-template <class Base, class Request, class Response,
-          Reply<Response> (Base::*Coroutine)(Context&, const Request&),
-          Result<Response> (Base::*Plain)(WorkerContext&, const Request&)>
-Handler make_handler(Method method) {
-  return {method, &Request::default_instance(),
-          [](Service& service, Invocation& call) {
-            auto reply =
-                (static_cast<Base&>(service).*Coroutine)(call, static_cast<const Request&>(call.request()));
-            return reply.valid() ? collect(std::move(reply), call) : asio::awaitable<void>();
-          },
-          [](Service& service, Invocation& call) {
-            call.set_result(
-                (static_cast<Base&>(service).*Plain)(call, static_cast<const Request&>(call.request())));
-          }};
+template <class Outcome>
+asio::awaitable<void> collect(Invocation& call, asio::awaitable<Outcome> handler) {
+  return handler.valid() ? await_into(call, std::move(handler)) : asio::awaitable<void>();
 }
 
 // The body of a plain handler that has not been overridden.
 Error not_overridden(WorkerContext& context);
 
 struct ServiceDescription {
-  std::string_view interface;
+  std::string interface;
   std::vector<Handler> handlers;
 };
 

@@ -1,30 +1,27 @@
-#include "io/countdown.h"
-#include "support/eventually.h"
-#include "support/lab.h"
-#include "support/matchers.h"
+#include "behaviour/behaviour.h"
 #include "support/sockets.h"
 
 namespace roost::test {
 namespace {
 
-class Deadlines : public ::testing::Test {
+class Deadlines : public Behaviour {
  protected:
   // Connected already, so that a short timeout is not spent on that.
   void SetUp() override { ASSERT_THAT(lab.Echo(note("")), Succeeds()); }
 
-  LabServer server;
-  Node caller;
+  LabServer server{settings()};
+  Node caller{settings()};
   lab::LabClient::Blocking lab = caller.lab(server.address()).blocking();
 };
 
-TEST_F(Deadlines, EveryCallHasOne) {
+TEST_P(Deadlines, EveryCallHasOne) {
   Node defaults{Settings()};
   const auto reply = defaults.lab(server.address()).blocking().Echo(note(""));
   EXPECT_GT(reply->remaining_ms(), 0);
   EXPECT_LE(reply->remaining_ms(), 3000);
 }
 
-TEST_F(Deadlines, TimingOutAfterSendingMayHaveRunAndCancelsTheHandler) {
+TEST_P(Deadlines, TimingOutAfterSendingMayHaveRunAndCancelsTheHandler) {
   const TimePoint start = Clock::now();
   const auto reply = lab.Sleep(500ms, note("", 3'600'000));
   EXPECT_GE(Clock::now() - start, 500ms);
@@ -32,34 +29,34 @@ TEST_F(Deadlines, TimingOutAfterSendingMayHaveRunAndCancelsTheHandler) {
   EXPECT_TRUE(eventually([&] { return server.bench.cancelled == 1; }));
 }
 
-TEST_F(Deadlines, TimingOutWhileConnectingDidNotRun) {
+TEST_P(Deadlines, TimingOutWhileConnectingDidNotRun) {
   const Socket silent = Socket::listen();
   EXPECT_THAT(caller.lab(silent.address()).blocking().Echo(50ms, note("")),
               CallFails(Code::deadline_exceeded, Execution::did_not_run,
                         "before it could be sent to " + silent.address()));
 }
 
-TEST_F(Deadlines, ARefusedConnectionIsNotATimeout) {
+TEST_P(Deadlines, ARefusedConnectionIsNotATimeout) {
   const Socket dead = Socket::reserve();
   const auto reply = caller.lab(dead.address()).blocking().Echo(note(""));
   EXPECT_THAT(reply, CallFails(Code::unavailable, Execution::did_not_run, "Connection refused"));
   EXPECT_EQ(reply.error().cause(), Cause::transport);
 }
 
-TEST_F(Deadlines, ZeroSendsNothingAndHugeDoesNotOverflow) {
+TEST_P(Deadlines, ZeroSendsNothingAndHugeDoesNotOverflow) {
   EXPECT_THAT(lab.Echo(0s, note("")), CallFails(Code::deadline_exceeded, Execution::did_not_run, ""));
   EXPECT_THAT(lab.Echo(-1s, note("")), CallFails(Code::deadline_exceeded, Execution::did_not_run, ""));
   EXPECT_GT(lab.Echo(std::chrono::hours::max(), note(""))->remaining_ms(), 24h / 1ms * 365);
   EXPECT_EQ(server.bench.entered, 2);
 }
 
-TEST_F(Deadlines, ANestedCallInheritsWhatIsLeftEvenBeyondTheDefaultTimeout) {
+TEST_P(Deadlines, ANestedCallInheritsWhatIsLeftEvenBeyondTheDefaultTimeout) {
   const auto nested = lab.Forward(1h, note(server.address()));
   EXPECT_GT(nested->remaining_ms(), 59min / 1ms);
   EXPECT_LE(nested->remaining_ms(), 1h / 1ms);
 }
 
-TEST_F(Deadlines, ABlockingCallEndsEvenWhileACallbackHoldsItsLoop) {
+TEST_P(Deadlines, ABlockingCallEndsEvenWhileACallbackHoldsItsLoop) {
   const Countdown holding;
   const Countdown release;
   caller.lab(server.address()).Echo(note(""), [&](const Result<lab::Note>& /*reply*/) {
@@ -74,7 +71,7 @@ TEST_F(Deadlines, ABlockingCallEndsEvenWhileACallbackHoldsItsLoop) {
   EXPECT_EQ(server.bench.entered, 3);
 }
 
-TEST_F(Deadlines, AReplyThatComesAfterItsBlockedCallerHasLeftIsDropped) {
+TEST_P(Deadlines, AReplyThatComesAfterItsBlockedCallerHasLeftIsDropped) {
   const Countdown release;
   const std::jthread holder([&, loop = caller.runtime.executor()] {
     EXPECT_TRUE(eventually([&] { return server.bench.entered == 2; }));
@@ -89,21 +86,24 @@ TEST_F(Deadlines, AReplyThatComesAfterItsBlockedCallerHasLeftIsDropped) {
   EXPECT_THAT(lab.Echo(note("")), Succeeds());
 }
 
-TEST_F(Deadlines, ACallThatExpiresBehindAPeerThatDoesNotReadIsNeverSent) {
-  const Socket listener = Socket::listen();
-  const auto client = caller.lab(listener.address());
-  const Pending large;
-  client.Echo(note(std::string(15 << 20, 'x')), large.callback());
-  FramePeer peer = FramePeer::accept(listener);
-  ASSERT_TRUE(peer.socket.readable(kPatience));
-  EXPECT_THAT(client.blocking().Echo(50ms, note("expired")),
-              CallFails(Code::deadline_exceeded, Execution::did_not_run, "before it could be sent"));
-
-  const Pending later;
-  client.Echo(note("later"), later.callback());
-  peer.expect(wire::FrameType::request);
-  EXPECT_THAT(std::string(peer.expect(wire::FrameType::request).body), HasSubstr("later"));
+TEST_P(Deadlines, ACancellationReachesTheNestedCallsOfBothKindsOfHandler) {
+  const auto client = caller.lab(server.address());
+  const std::stop_source stop;
+  const std::array<Pending, 2> calls;
+  const CallOptions options = CallOptions(1h).stop_token(stop.get_token());
+  client.Forward(options, note(server.address(), 3'600'000), calls[0].callback());
+  client.ForwardBlocking(options, note(server.address(), 3'600'000), calls[1].callback());
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 4; }));
+  stop.request_stop();
+  for (const Pending& call : calls) {
+    EXPECT_THAT(call.get(), CallFails(Code::cancelled, Execution::may_have_run, "cancelled"));
+  }
+  EXPECT_TRUE(eventually([&] { return server.bench.cancelled == 2; }));
+  EXPECT_THAT(lab.Echo(options, note("")),
+              CallFails(Code::cancelled, Execution::did_not_run, "before it began"));
 }
+
+ROOST_OVER_EACH_WIRING(Deadlines);
 
 }  // namespace
 }  // namespace roost::test

@@ -1,34 +1,32 @@
 #include <boost/asio/thread_pool.hpp>
 
-#include "support/eventually.h"
-#include "support/lab.h"
-#include "support/matchers.h"
+#include "behaviour/behaviour.h"
 #include "support/sockets.h"
 
 namespace roost::test {
 namespace {
 
-class Handlers : public ::testing::Test {
+class Handlers : public Behaviour {
  protected:
   static Settings small_pool() {
-    Settings settings = patient_settings();
-    settings.server.workers = 2;
-    settings.server.worker_queue = 1;
-    return settings;
+    Settings chosen = settings();
+    chosen.server.workers = 2;
+    chosen.server.worker_queue = 1;
+    return chosen;
   }
 
   LabServer server{small_pool()};
-  Node caller;
+  Node caller{settings()};
   lab::LabClient lab = caller.lab(server.address());
 };
 
-TEST_F(Handlers, RunWhereTheirSignatureSays) {
+TEST_P(Handlers, RunWhereTheirSignatureSays) {
   server.bench.released = true;
   EXPECT_THAT(lab.blocking().Echo(note(""))->thread(), HasSubstr("roost-loop"));
   EXPECT_EQ(lab.blocking().Block(note(""))->thread(), "roost-worker");
 }
 
-TEST_F(Handlers, MayEndOnAnotherExecutor) {
+TEST_P(Handlers, MayEndOnAnotherExecutor) {
   asio::thread_pool pool(2);
   server.bench.elsewhere = pool.get_executor();
   const std::vector<Pending> calls(2000);
@@ -37,16 +35,16 @@ TEST_F(Handlers, MayEndOnAnotherExecutor) {
   EXPECT_THAT(server.server.stop(), Succeeds());
 }
 
-TEST_F(Handlers, ReturningEmptyBracesIsAnEmptyReply) {
+TEST_P(Handlers, ReturningEmptyBracesIsAnEmptyReply) {
   EXPECT_THAT(lab.blocking().Work(note("")), Succeeds());
 }
 
-TEST_F(Handlers, SeeNothingOfAnEarlierRequest) {
+TEST_P(Handlers, SeeNothingOfAnEarlierRequest) {
   EXPECT_EQ(lab.blocking().Echo(note("secret"))->text(), "secret");
   EXPECT_EQ(lab.blocking().Echo(lab::Note())->text(), "");
 }
 
-TEST_F(Handlers, AnErrorArrivesWithItsCodeAndAlwaysCountsAsRun) {
+TEST_P(Handlers, AnErrorArrivesWithItsCodeAndAlwaysCountsAsRun) {
   const auto reply = lab.blocking().Fail(note("no \xff\nway", static_cast<int>(Code::unavailable)));
   EXPECT_THAT(reply, CallFails(Code::unavailable, Execution::ran, "no \xff\nway"));
   EXPECT_EQ(reply.error().cause(), Cause::other);
@@ -54,13 +52,13 @@ TEST_F(Handlers, AnErrorArrivesWithItsCodeAndAlwaysCountsAsRun) {
   EXPECT_EQ(lab.blocking().Fail(note(std::string(100'000, 'x'), 5)).error().message().size(), 4096U);
 }
 
-TEST_F(Handlers, PassingOnANestedErrorCountsAsRun) {
+TEST_P(Handlers, PassingOnANestedErrorCountsAsRun) {
   const Socket dead = Socket::reserve();
   EXPECT_THAT(lab.blocking().Forward(note(dead.address())),
               CallFails(Code::unavailable, Execution::ran, "lab.Lab/Sleep: cannot connect"));
 }
 
-TEST_F(Handlers, AnExceptionFailsOnlyItsCallAndItsTextStaysInTheLog) {
+TEST_P(Handlers, AnExceptionFailsOnlyItsCallAndItsTextStaysInTheLog) {
   for (const auto& reply :
        {lab.blocking().Throw(note("secret one")), lab.blocking().ThrowOnWorker(note("secret two"))}) {
     EXPECT_THAT(reply, CallFails(Code::internal, Execution::ran, "threw"));
@@ -72,13 +70,13 @@ TEST_F(Handlers, AnExceptionFailsOnlyItsCallAndItsTextStaysInTheLog) {
   EXPECT_THAT(lab.blocking().Echo(note("")), Succeeds());
 }
 
-TEST_F(Handlers, AMethodThatIsNotOverriddenDidNotRun) {
+TEST_P(Handlers, AMethodThatIsNotOverriddenDidNotRun) {
   EXPECT_THAT(
       lab.blocking().NotImplemented(note("")),
       CallFails(Code::unimplemented, Execution::did_not_run, "does not implement lab.Lab/NotImplemented"));
 }
 
-TEST_F(Handlers, AFullPoolRefusesAtOnceWhileTheLoopsGoOn) {
+TEST_P(Handlers, AFullPoolRefusesAtOnceWhileTheLoopsGoOn) {
   const std::array<Pending, 3> admitted;
   for (const Pending& call : admitted) lab.Block(note("in"), call.callback());
   const auto refused = lab.blocking().Block(note("out"));
@@ -90,20 +88,7 @@ TEST_F(Handlers, AFullPoolRefusesAtOnceWhileTheLoopsGoOn) {
   EXPECT_EQ(server.bench.entered, 4);
 }
 
-TEST_F(Handlers, WorkThatExpiresInTheQueueIsNotRun) {
-  const std::array<Pending, 2> running;
-  for (const Pending& call : running) lab.Block(note(""), call.callback());
-  ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
-  FramePeer raw = FramePeer::dial(server.server.address());
-  raw.socket.send(request_bytes(1, "lab.Lab/Block", "", 50ms));
-  EXPECT_EQ(wire::read_response(raw.expect(wire::FrameType::response))->code, Code::deadline_exceeded);
-  raw.socket.close();
-  server.bench.released = true;
-  EXPECT_THAT(server.server.stop(), Succeeds());
-  EXPECT_EQ(server.bench.entered, 2);
-}
-
-TEST_F(Handlers, AreCancelledWhenTheirCallerGoesAway) {
+TEST_P(Handlers, AreCancelledWhenTheirCallerGoesAway) {
   std::optional<Node> leaving(std::in_place);
   const std::array<Pending, 2> calls;
   leaving->lab(server.address()).Block(note(""), calls[0].callback());
@@ -113,7 +98,7 @@ TEST_F(Handlers, AreCancelledWhenTheirCallerGoesAway) {
   EXPECT_TRUE(eventually([&] { return server.bench.cancelled == 2; }));
 }
 
-TEST_F(Handlers, MessagesOfEverySizeUpToTheLimitComeBackIntact) {
+TEST_P(Handlers, MessagesOfEverySizeUpToTheLimitComeBackIntact) {
   for (const int size : {0, 1, 16'383, 16'384, 65'500, 65'536, 1 << 20, (16 << 20) - 100}) {
     std::string text(static_cast<std::size_t>(size), '\0');
     std::generate(text.begin(), text.end(), [next = 0]() mutable { return static_cast<char>(next++ % 251); });
@@ -121,11 +106,13 @@ TEST_F(Handlers, MessagesOfEverySizeUpToTheLimitComeBackIntact) {
   }
 }
 
-TEST(MessageLimit, FailsOnlyItsOwnCallWhicheverSideHasIt) {
-  Settings strict = patient_settings();
+using MessageLimit = Behaviour;
+
+TEST_P(MessageLimit, FailsOnlyItsOwnCallWhicheverSideHasIt) {
+  Settings strict = settings();
   strict.connection.max_message_size = 2000;
   LabServer strict_server(strict);
-  LabServer lenient_server;
+  LabServer lenient_server(settings());
   const auto to_strict = lenient_server.lab(strict_server.address()).blocking();
   const auto to_lenient = strict_server.lab(lenient_server.address()).blocking();
   const auto over = [](Execution execution, const std::string& whose) {
@@ -143,6 +130,9 @@ TEST(MessageLimit, FailsOnlyItsOwnCallWhicheverSideHasIt) {
     EXPECT_THAT(client.Inflate(note("", 1997)), Succeeds());
   }
 }
+
+ROOST_OVER_EACH_WIRING(Handlers);
+ROOST_OVER_EACH_WIRING(MessageLimit);
 
 }  // namespace
 }  // namespace roost::test

@@ -7,9 +7,7 @@
 #include <boost/asio/strand.hpp>
 #include <boost/asio/use_future.hpp>
 
-#include "support/eventually.h"
-#include "support/lab.h"
-#include "support/matchers.h"
+#include "behaviour/behaviour.h"
 #include "support/relay.h"
 
 namespace roost::test {
@@ -17,18 +15,18 @@ namespace {
 
 using lab::Note;
 
-class CallStyles : public ::testing::Test {
+class CallStyles : public Behaviour {
  protected:
-  LabServer server;
-  Node caller;
+  LabServer server{settings()};
+  Node caller{settings()};
   lab::LabClient lab = caller.lab(server.address());
 };
 
-TEST_F(CallStyles, Blocking) { EXPECT_EQ(lab.blocking().Echo(note("hi"))->text(), "hi"); }
+TEST_P(CallStyles, Blocking) { EXPECT_EQ(lab.blocking().Echo(note("hi"))->text(), "hi"); }
 
-TEST_F(CallStyles, Future) { EXPECT_EQ(lab.Echo(note("hi"), asio::use_future).get()->text(), "hi"); }
+TEST_P(CallStyles, Future) { EXPECT_EQ(lab.Echo(note("hi"), asio::use_future).get()->text(), "hi"); }
 
-TEST_F(CallStyles, Deferred) {
+TEST_P(CallStyles, Deferred) {
   auto unstarted = lab.Echo(note("hi"), asio::deferred);
   EXPECT_THAT(lab.blocking().Echo(note("first")), Succeeds());
   EXPECT_EQ(server.bench.entered, 1);
@@ -37,7 +35,7 @@ TEST_F(CallStyles, Deferred) {
   EXPECT_EQ(call.get()->text(), "hi");
 }
 
-TEST_F(CallStyles, ACoroutineStaysOnItsLoop) {
+TEST_P(CallStyles, ACoroutineStaysOnItsLoop) {
   run_on(caller.runtime, [&]() -> asio::awaitable<void> {
     const auto thread = std::this_thread::get_id();
     const auto reply = co_await lab.Echo(note("hi"));
@@ -46,7 +44,7 @@ TEST_F(CallStyles, ACoroutineStaysOnItsLoop) {
   });
 }
 
-TEST_F(CallStyles, AwaitablesCanBeCombined) {
+TEST_P(CallStyles, AwaitablesCanBeCombined) {
   run_on(caller.runtime, [&]() -> asio::awaitable<void> {
     using namespace asio::experimental::awaitable_operators;
     const auto both = co_await (lab.Sleep(note("a"), asio::use_awaitable) && lab.Echo(note("b")));
@@ -56,7 +54,7 @@ TEST_F(CallStyles, AwaitablesCanBeCombined) {
   });
 }
 
-TEST_F(CallStyles, ACallbackRunsOnItsOwnExecutorWhichTheCallKeepsRunning) {
+TEST_P(CallStyles, ACallbackRunsOnItsOwnExecutorWhichTheCallKeepsRunning) {
   asio::io_context own;
   const auto strand = asio::make_strand(own);
   std::string text;
@@ -69,7 +67,7 @@ TEST_F(CallStyles, ACallbackRunsOnItsOwnExecutorWhichTheCallKeepsRunning) {
   EXPECT_EQ(text, "hi");
 }
 
-TEST_F(CallStyles, ACallbackNeverRunsInsideTheCallThatStartsIt) {
+TEST_P(CallStyles, ACallbackNeverRunsInsideTheCallThatStartsIt) {
   const Pending call;
   run_on(caller.runtime, [&]() -> asio::awaitable<void> {
     caller.lab("not an address").Echo(note("hi"), call.callback());
@@ -80,7 +78,7 @@ TEST_F(CallStyles, ACallbackNeverRunsInsideTheCallThatStartsIt) {
                                     "'not an address' is not an address"));
 }
 
-TEST_F(CallStyles, ACallbackThatThrowsHarmsNoOtherCall) {
+TEST_P(CallStyles, ACallbackThatThrowsHarmsNoOtherCall) {
   const Pending next;
   lab.Echo(note("first"), [](const Result<Note>& /*reply*/) { throw std::runtime_error("oops"); });
   lab.Echo(note("second"), next.callback());
@@ -88,7 +86,7 @@ TEST_F(CallStyles, ACallbackThatThrowsHarmsNoOtherCall) {
   EXPECT_TRUE(caller.log.has("the callback of a call threw: oops"));
 }
 
-TEST_F(CallStyles, BlockingOnALoopFailsInsteadOfDeadlocking) {
+TEST_P(CallStyles, BlockingOnALoopFailsInsteadOfDeadlocking) {
   run_on(caller.runtime, [&]() -> asio::awaitable<void> {
     EXPECT_THAT(lab.blocking().Echo(note("hi")),
                 CallFails(Code::failed_precondition, Execution::did_not_run, "would block"));
@@ -96,7 +94,7 @@ TEST_F(CallStyles, BlockingOnALoopFailsInsteadOfDeadlocking) {
   });
 }
 
-TEST_F(CallStyles, ACancellationSlotEndsTheCallAndReachesTheHandler) {
+TEST_P(CallStyles, ACancellationSlotEndsTheCallAndReachesTheHandler) {
   asio::cancellation_signal signal;
   asio::io_context own;
   const Pending call;
@@ -111,7 +109,7 @@ TEST_F(CallStyles, ACancellationSlotEndsTheCallAndReachesTheHandler) {
   EXPECT_EQ(server.bench.cancelled, 1);
 }
 
-TEST_F(CallStyles, CallsShareAConnectionAndOvertakeEachOther) {
+TEST_P(CallStyles, CallsShareAConnectionAndOvertakeEachOther) {
   const Relay relay(server.server.address());
   const Pending slow;
   caller.lab(relay.address()).Block(note("slow"), slow.callback());
@@ -122,7 +120,7 @@ TEST_F(CallStyles, CallsShareAConnectionAndOvertakeEachOther) {
   EXPECT_EQ(relay.connections_made(), 1U);
 }
 
-TEST_F(CallStyles, EachOfManyRacingCallsEndsOnceAndWithItsOwnReply) {
+TEST_P(CallStyles, EachOfManyRacingCallsEndsOnceAndWithItsOwnReply) {
   constexpr std::size_t kThreads = 4;
   constexpr std::size_t kCallsEach = 1500;
   std::vector<std::atomic<int>> endings(kThreads * kCallsEach);
@@ -153,13 +151,13 @@ TEST_F(CallStyles, EachOfManyRacingCallsEndsOnceAndWithItsOwnReply) {
       std::all_of(endings.begin(), endings.end(), [](const std::atomic<int>& count) { return count == 1; }));
 }
 
-TEST_F(CallStyles, ATypeErasedHandler) {
+TEST_P(CallStyles, ATypeErasedHandler) {
   const Pending call;
   lab.Echo(note("hi"), asio::any_completion_handler<void(Result<Note>)>(call.callback()));
   EXPECT_EQ(call.get()->text(), "hi");
 }
 
-TEST_F(CallStyles, APlainCallbacksCallCanBeCancelledFromTheCallingThreadAtAnyMoment) {
+TEST_P(CallStyles, APlainCallbacksCallCanBeCancelledFromTheCallingThreadAtAnyMoment) {
   asio::cancellation_signal signal;
   for (int round = 0; round < 500; ++round) {
     const Pending call;
@@ -169,6 +167,8 @@ TEST_F(CallStyles, APlainCallbacksCallCanBeCancelledFromTheCallingThreadAtAnyMom
     ASSERT_TRUE(call.get() || call.get().error().code() == Code::cancelled);
   }
 }
+
+ROOST_OVER_EACH_WIRING(CallStyles);
 
 }  // namespace
 }  // namespace roost::test

@@ -1,0 +1,51 @@
+#include "roost/base/metadata.h"
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace roost {
+namespace {
+
+const detail::Extras& or_none(const std::shared_ptr<const detail::Extras>& extras) {
+  static const detail::Extras kNone;
+  return extras ? *extras : kNone;
+}
+
+}  // namespace
+
+const Metadata& detail::WithExtras::metadata() const { return or_none(extras_).metadata; }
+const Attachment& detail::WithExtras::attachment() const { return or_none(extras_).attachment; }
+
+Metadata& Metadata::add(std::string_view key, std::string value) {
+  entries_.emplace_back(lower_case(key), std::move(value));
+  return *this;
+}
+
+std::optional<std::string_view> Metadata::get(std::string_view key) const {
+  const auto found =
+      std::find_if(entries_.begin(), entries_.end(),
+                   [wanted = lower_case(key)](const Entry& entry) { return entry.first == wanted; });
+  if (found == entries_.end()) return std::nullopt;
+  return found->second;
+}
+
+Status Metadata::check() const {
+  const auto is_text = [](char character) { return character >= ' ' && character <= '~'; };
+  std::size_t size = 0;
+  for (const auto& [key, value] : entries_) {
+    if (!is_word(key, "-_.")) {
+      return invalid_argument(fmt::format("metadata key '{}' is not made of letters, digits and -_.", key));
+    }
+    if (!key.ends_with("-bin") && !std::all_of(value.begin(), value.end(), is_text)) {
+      return invalid_argument(
+          fmt::format("metadata '{0}' is not printable ASCII; for bytes, name it '{0}-bin'", key));
+    }
+    size += key.size() + value.size() + 4;
+  }
+  if (size <= kLargest) return {};
+  return resource_exhausted(
+      fmt::format("metadata of {} bytes is over the limit of {} bytes", size, kLargest));
+}
+
+}  // namespace roost

@@ -1,0 +1,25 @@
+#include "roost/call/context.h"
+
+namespace roost {
+
+std::stop_token Context::stop_token() const {
+  const std::scoped_lock lock(stopping_);
+  if (!stop_source_) stop_source_.emplace();
+  if (cancelled()) stop_source_->request_stop();
+  return stop_source_->get_token();
+}
+
+void Context::mark_cancelled() {
+  std::unique_lock lock(stopping_);
+  cancelled_.store(true, std::memory_order_relaxed);
+  const std::optional<std::stop_source> source = stop_source_;
+  lock.unlock();  // Stopping runs the user's callbacks.
+  if (source) source->request_stop();
+}
+
+detail::Extras& Context::reply_extras() {
+  if (!reply_extras_) reply_extras_ = std::make_unique<detail::Extras>();
+  return *reply_extras_;
+}
+
+}  // namespace roost

@@ -1,0 +1,36 @@
+#include "roost/client/call_options.h"
+
+namespace roost {
+
+detail::Extras& CallOptions::copy_extras() {
+  const auto copy = extras_ ? std::make_shared<detail::Extras>(*extras_) : std::make_shared<detail::Extras>();
+  extras_ = copy;
+  return *copy;
+}
+
+CallOptions CallOptions::metadata(std::string_view key, std::string value) const {
+  CallOptions changed = *this;
+  changed.copy_extras().metadata.add(key, std::move(value));
+  return changed;
+}
+
+CallOptions CallOptions::metadata(const Metadata& entries) const {
+  CallOptions changed = *this;
+  Metadata& own = changed.copy_extras().metadata;
+  for (const auto& [key, value] : entries.entries()) own.add(key, value);
+  return changed;
+}
+
+CallOptions CallOptions::attachment(const Attachment& bytes) const {
+  CallOptions changed = *this;
+  changed.copy_extras().attachment.append(bytes);
+  return changed;
+}
+
+CallOptions CallOptions::stop_token(std::stop_token token) const {
+  CallOptions changed = *this;
+  changed.stop_ = std::move(token);
+  return changed;
+}
+
+}  // namespace roost
