@@ -21,6 +21,7 @@ class Workload:
     style: str
     polling: bool = True  # False turns Roost's polling off.
     least_ratio: float = 0  # Of Roost's rate to gRPC's.
+    most_p99_us: float = 0
 
     def lone_caller(self) -> bool:
         return self.connections * self.in_flight == 1
@@ -30,6 +31,7 @@ class Workload:
 class Contestant:
     name: str
     program: Path
+    style: str
     environment: dict[str, str] = field(default_factory=dict)
 
 
@@ -49,15 +51,25 @@ WORKLOADS = [
     Workload("4 KiB", 4096, 1, 64, "async"),
     Workload("many connections", 32, 64, 1, "async"),
     Workload("1 MiB", 1 << 20, 1, 4, "async"),
+    Workload("1 MiB attachment", 1 << 20, 1, 4, "attachment"),
+    Workload("oneway", 32, 1, 256, "oneway"),
+    Workload("stream", 32, 1, 1, "stream", least_ratio=5),
+    Workload("small beside 16 MiB", 16 << 20, 1, 2, "beside", most_p99_us=5000),
 ]
+
+# The nearest that the others have to each of Roost's styles. With none, they sit the row out.
+NEAREST_STYLE = {
+    "grpc": {"async": "async", "sync": "sync", "attachment": "async", "oneway": "async", "stream": "stream"},
+    "bare": {"async": "async", "sync": "sync", "attachment": "async"},
+}
 
 
 def contestants(directory: Path, workload: Workload) -> list[Contestant]:
     bare_polls = workload.polling and workload.lone_caller()
-    return [
-        Contestant("roost", directory / "echo-roost", {} if workload.polling else {"ROOST_POLL_WINDOW": "0s"}),
-        Contestant("grpc", directory / "echo-grpc"),
-        Contestant("bare", directory / "echo-bare", {"BARE_POLL": "1"} if bare_polls else {}),
+    settings = {} if workload.polling else {"ROOST_POLL_WINDOW": "0s"}
+    return [Contestant("roost", directory / "echo-roost", workload.style, settings)] + [
+        Contestant(name, directory / f"echo-{name}", styles[workload.style], {"BARE_POLL": "1"} if bare_polls else {})
+        for name, styles in NEAREST_STYLE.items() if workload.style in styles
     ]
 
 
@@ -86,7 +98,7 @@ def measure(contestant: Contestant, workload: Workload, seconds: float, cores: l
     with subprocess.Popen(command(cores[0], "server", port), env=environment, stderr=subprocess.DEVNULL) as server:
         try:
             wait_for_port(port, server)
-            shape = (workload.size, workload.connections, workload.in_flight, seconds, workload.style)
+            shape = (workload.size, workload.connections, workload.in_flight, seconds, contestant.style)
             client = subprocess.run(command(cores[-1], "client", port, *shape), env=environment, text=True,
                                     capture_output=True, timeout=seconds + 30, check=False)
         finally:
@@ -100,6 +112,27 @@ def measure(contestant: Contestant, workload: Workload, seconds: float, cores: l
 def median_run(runs: list[Measurement]) -> Measurement:
     middle = statistics.median_low(run.rate for run in runs)
     return next(run for run in runs if run.rate == middle)
+
+
+def report(workload: Workload, medians: dict[str, Measurement]) -> bool:
+    """Prints the workload's row, and returns whether Roost met its target."""
+    roost, grpc, bare = medians["roost"], medians.get("grpc"), medians.get("bare")
+    cells = [
+        f"{roost.rate:11,.0f}",
+        f"{grpc.rate:10,.0f}" if grpc else f"{'-':>10}",
+        f"{bare.rate:11,.0f}" if bare else f"{'-':>11}",
+        f"{roost.rate / grpc.rate:8.1f}" if grpc else f"{'-':>8}",
+        f"{roost.rate / bare.rate:9.0%}" if bare else f"{'-':>9}",
+        f"{roost.p50_us:9.1f}{roost.p99_us:9.1f}",
+    ]
+    met, target = True, ""
+    if grpc and workload.least_ratio:
+        met, target = roost.rate >= workload.least_ratio * grpc.rate, f"{workload.least_ratio:g}x"
+    if workload.most_p99_us:
+        met, target = 0 < roost.p99_us < workload.most_p99_us, f"p99 under {workload.most_p99_us:g} us"
+    verdict = f"  {'meets' if met else 'MISSES'} {target}" if target else ""
+    print(f"{workload.name:31}{''.join(cells)}{verdict}", flush=True)
+    return met
 
 
 def main() -> int:
@@ -116,20 +149,15 @@ def main() -> int:
 
     print(f"Calls a second; server on core {cores[0]}, client on core {cores[-1]}; "
           f"the median of {arguments.rounds} runs of {arguments.seconds:g} s.\n")
-    print(f"{'workload':31}{'Roost':>11}{'gRPC':>9}{'bare':>11}{'x gRPC':>8}{'of bare':>9}{'p50 us':>9}{'p99 us':>9}")
+    print(f"{'workload':31}{'Roost':>11}{'gRPC':>10}{'bare':>11}{'x gRPC':>8}{'of bare':>9}"
+          f"{'p50 us':>9}{'p99 us':>9}")
     missed = False
     for workload in workloads:
         runs: dict[str, list[Measurement]] = {}
         for _ in range(arguments.rounds):
             for contestant in contestants(arguments.programs, workload):
                 runs.setdefault(contestant.name, []).append(measure(contestant, workload, arguments.seconds, cores))
-        roost, grpc, bare = (median_run(runs[name]) for name in ("roost", "grpc", "bare"))
-        ratio = roost.rate / grpc.rate
-        verdict = f"  {'meets' if ratio >= workload.least_ratio else 'MISSES'} {workload.least_ratio:g}x"
-        missed = missed or ratio < workload.least_ratio
-        print(f"{workload.name:31}{roost.rate:11,.0f}{grpc.rate:9,.0f}{bare.rate:11,.0f}{ratio:8.1f}"
-              f"{roost.rate / bare.rate:9.0%}{roost.p50_us:9.1f}{roost.p99_us:9.1f}"
-              f"{verdict if workload.least_ratio else ''}", flush=True)
+        missed |= not report(workload, {name: median_run(measured) for name, measured in runs.items()})
     return 1 if missed else 0
 
 

@@ -164,7 +164,7 @@ void call_blocking(const Workload& workload, const Blob& request, Tally& tally) 
 void drive(const Workload& workload, Tally& tally) {
   Blob request;
   request.set_data(workload.payload);
-  if (workload.blocking) {
+  if (workload.style == "sync") {
     return run_blocking_callers(workload, tally,
                                 [&](std::size_t, Tally& own) { call_blocking(workload, request, own); });
   }
@@ -189,4 +189,6 @@ void drive(const Workload& workload, Tally& tally) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) { return bench::run_contestant(argc, argv, bench::serve, bench::drive); }
+int main(int argc, char** argv) {
+  return bench::run_contestant(argc, argv, {"async", "sync"}, bench::serve, bench::drive);
+}

@@ -13,14 +13,42 @@ namespace {
 constexpr int kLargestMessage = 64 << 20;
 constexpr int kRequestsAwaited = 512;
 
+class Tag {
+ public:
+  virtual ~Tag() = default;
+  virtual void proceed(bool ok) = 0;
+};
+
+// One stream. The hint lets gRPC gather its writes, as Roost does.
+class Repeater final : public Tag {
+ public:
+  Repeater(Echo::AsyncService& service, grpc::ServerCompletionQueue& queue) {
+    service.RequestRepeat(&context_, &request_, &writer_, &queue, &queue, this);
+  }
+
+  void proceed(bool ok) override {
+    grpc::WriteOptions options;
+    if (std::exchange(headers_sent_, true)) {
+      options.set_buffer_hint();  // On the first, it would hold them back.
+    }
+    if (ok) writer_.Write(request_, options, this);
+  }
+
+ private:
+  grpc::ServerContext context_;
+  grpc::ServerAsyncWriter<Blob> writer_{&context_};
+  bool headers_sent_ = false;
+  Blob request_;
+};
+
 // One request slot, used again and again.
-class Slot {
+class Slot final : public Tag {
  public:
   Slot(Echo::AsyncService& service, grpc::ServerCompletionQueue& queue) : service_(service), queue_(queue) {
     await();
   }
 
-  void proceed(bool ok) {
+  void proceed(bool ok) override {
     if (answered_ || !ok) return await();
     answered_ = true;
     Blob reply;
@@ -55,10 +83,11 @@ int serve(std::uint16_t port) {
   const auto queue = builder.AddCompletionQueue();
   const auto server = builder.BuildAndStart();
   if (!server) return 1;
+  Repeater repeater(service, *queue);
   std::list<Slot> slots;
   for (int index = 0; index < kRequestsAwaited; ++index) slots.emplace_back(service, *queue);
   void* tag = nullptr;
-  for (bool ok = false; queue->Next(&tag, &ok);) static_cast<Slot*>(tag)->proceed(ok);
+  for (bool ok = false; queue->Next(&tag, &ok);) static_cast<Tag*>(tag)->proceed(ok);
   return 0;
 }
 
@@ -101,7 +130,7 @@ void drive(const Workload& workload, Tally& tally) {
   std::vector<std::unique_ptr<Echo::Stub>> stubs(workload.connections);
   for (auto& stub : stubs) stub = connect(workload.port);
 
-  if (workload.blocking) {
+  if (workload.style == "sync") {
     return run_blocking_callers(workload, tally, [&](std::size_t connection, Tally& own) {
       Blob reply;
       for (Clock::time_point began = Clock::now();;) {
@@ -111,6 +140,16 @@ void drive(const Workload& workload, Tally& tally) {
         if (!own.record(began, ok && reply.data() == request.data())) return;
       }
     });
+  }
+  if (workload.style == "stream") {
+    grpc::ClientContext context;
+    const auto stream = stubs.front()->Repeat(&context, request);
+    Blob reply;
+    Clock::time_point began = Clock::now();
+    for (bool going = true; going;) {
+      going = tally.record(began, stream->Read(&reply) && reply.data() == request.data());
+    }
+    return context.TryCancel();
   }
   grpc::CompletionQueue queue;
   std::vector<AsyncCall> calls(workload.connections * workload.in_flight_each);
@@ -133,4 +172,6 @@ void drive(const Workload& workload, Tally& tally) {
 }  // namespace
 }  // namespace bench
 
-int main(int argc, char** argv) { return bench::run_contestant(argc, argv, bench::serve, bench::drive); }
+int main(int argc, char** argv) {
+  return bench::run_contestant(argc, argv, {"async", "sync", "stream"}, bench::serve, bench::drive);
+}

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <bit>
+#include <numeric>
 #include <random>
 #include <thread>
 
@@ -52,10 +54,12 @@ void Tally::merge(const Tally& other) {
 }
 
 double Tally::percentile_us(double share) const {
+  const auto timed =
+      static_cast<double>(std::accumulate(latencies_.begin(), latencies_.end(), std::uint64_t{0}));
   std::uint64_t seen = 0;
   for (std::size_t bucket = 0; bucket < latencies_.size(); ++bucket) {
     seen += latencies_[bucket];
-    if (static_cast<double>(seen) >= share * static_cast<double>(calls_)) {
+    if (static_cast<double>(seen) >= share * timed) {
       return static_cast<double>(floor_of(bucket)) / 1000;
     }
   }
@@ -78,15 +82,16 @@ void run_blocking_callers(const Workload& workload, Tally& tally,
   for (const Tally& own : tallies) tally.merge(own);
 }
 
-int run_contestant(int argc, char** argv, const std::function<int(std::uint16_t)>& serve,
+int run_contestant(int argc, char** argv, const std::vector<std::string>& styles,
+                   const std::function<int(std::uint16_t)>& serve,
                    const std::function<void(const Workload&, Tally&)>& drive) {
   const std::vector<std::string> args(argv + 1, argv + argc);
   try {
     const auto port = [&args] { return static_cast<std::uint16_t>(std::stoul(args[1])); };
     if (args.size() == 2 && args[0] == "server") return serve(port());
-    if (args.size() == 7 && args[0] == "client" && (args[6] == "async" || args[6] == "sync")) {
+    if (args.size() == 7 && args[0] == "client" && std::count(styles.begin(), styles.end(), args[6]) != 0) {
       const Workload workload{port(), random_bytes(std::stoul(args[2])), std::stoul(args[3]),
-                              std::stoul(args[4]), args[6] == "sync"};
+                              std::stoul(args[4]), args[6]};
       const Clock::time_point from = Clock::now() + kWarmUp;
       Tally tally(from, from + std::chrono::duration_cast<Clock::duration>(
                                    std::chrono::duration<double>(std::stod(args[5]))));
@@ -100,10 +105,9 @@ int run_contestant(int argc, char** argv, const std::function<int(std::uint16_t)
     fmt::print(stderr, "{}\n", failure.what());
     return 1;
   }
-  fmt::print(
-      stderr,
-      "usage: {0} server PORT\n       {0} client PORT BYTES CONNECTIONS IN_FLIGHT_EACH SECONDS async|sync\n",
-      argv[0]);
+  fmt::print(stderr,
+             "usage: {0} server PORT\n       {0} client PORT BYTES CONNECTIONS IN_FLIGHT_EACH SECONDS {1}\n",
+             argv[0], fmt::join(styles, "|"));
   return 2;
 }
 

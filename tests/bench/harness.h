@@ -9,8 +9,9 @@
 // What every contestant shares: its command line, the clock of a run, and the line that it prints.
 //
 //   PROGRAM server PORT
-//   PROGRAM client PORT BYTES CONNECTIONS IN_FLIGHT_EACH SECONDS async|sync   prints: calls/s p50_us p99_us
-//   errors
+//   PROGRAM client PORT BYTES CONNECTIONS IN_FLIGHT_EACH SECONDS STYLE
+//
+// A client prints: calls/s p50_us p99_us errors. docs/performance.md describes the styles.
 namespace bench {
 
 using Clock = std::chrono::steady_clock;
@@ -22,7 +23,7 @@ struct Workload {
   std::string payload;
   std::size_t connections = 0;
   std::size_t in_flight_each = 0;
-  bool blocking = false;  // One thread for each call in flight.
+  std::string style;
 };
 
 // The measurements of one thread.
@@ -32,6 +33,11 @@ class Tally {
 
   // Takes a call that has just ended, and moves `began` to now. False once the run is over.
   bool record(Clock::time_point& began, bool correct);
+
+  // For a run whose calls are counted by the server.
+  void set_calls(std::uint64_t calls) { calls_ = calls; }
+  Clock::time_point from() const { return from_; }
+  Clock::time_point until() const { return until_; }
 
   void merge(const Tally& other);
   // Calls during the warm-up count only if they failed.
@@ -54,7 +60,8 @@ void run_blocking_callers(const Workload& workload, Tally& tally,
                           const std::function<void(std::size_t, Tally&)>& caller);
 
 // `serve` runs until the process is signalled, and `drive` until its tally says that the run is over.
-int run_contestant(int argc, char** argv, const std::function<int(std::uint16_t)>& serve,
+int run_contestant(int argc, char** argv, const std::vector<std::string>& styles,
+                   const std::function<int(std::uint16_t)>& serve,
                    const std::function<void(const Workload&, Tally&)>& drive);
 
 }  // namespace bench
