@@ -86,7 +86,8 @@ struct TapServer : Node {
 
   Taps taps;
   LabBench bench{runtime};
-  Server server{runtime};
+  Socket port = Socket::reserve();
+  Server server{runtime, on_port(runtime, port)};
 };
 
 class Streams : public Behaviour {

@@ -25,7 +25,8 @@ TEST_F(DiscoveryTest, AClientFindsEveryProviderByNameAndSpreadsItsCalls) {
 
 TEST_F(DiscoveryTest, CallsFailOverFromAKilledProviderThatIsStillListed) {
   const LabServer survivor(settings());
-  Process victim(command("lab-server"));
+  const Socket port = Socket::reserve();
+  Process victim(command("lab-server", {"--listen", port.address()}));
   const std::string address = victim.await("registered /register/lab.Lab/");
   victim.signal(SIGKILL);
   victim.wait();

@@ -134,6 +134,12 @@ Settings logging_to(const CapturedLog& log, Settings settings) {
 Node::Node(Settings settings, std::shared_ptr<Registry> registry)
     : runtime(logging_to(log, std::move(settings)), std::move(registry)) {}
 
+ServerSettings on_port(const Runtime& runtime, const Socket& port) {
+  ServerSettings settings = runtime.settings().server;
+  if (settings.listen == ServerSettings().listen) settings.listen = port.address();
+  return settings;
+}
+
 LabServer::LabServer(Settings settings, std::shared_ptr<Registry> registry)
     : Node(std::move(settings), std::move(registry)) {
   server.add(bench);

@@ -7,6 +7,7 @@
 #include "lab.roost.h"
 #include "roost/roost.h"
 #include "support/captured_log.h"
+#include "support/sockets.h"
 
 namespace roost::test {
 
@@ -59,6 +60,10 @@ struct Node {
   Runtime runtime;
 };
 
+// The runtime's server settings, on `port` unless they name one. A port that stays reserved after its server
+// has stopped cannot go to another test's server, which would then get the calls that are meant to fail.
+ServerSettings on_port(const Runtime& runtime, const Socket& port);
+
 // A node that serves the lab from its construction on.
 struct LabServer : Node {
   explicit LabServer(Settings settings = patient_settings(), std::shared_ptr<Registry> registry = nullptr);
@@ -69,7 +74,8 @@ struct LabServer : Node {
   std::string address() const { return server.address().to_string(); }
 
   LabBench bench{runtime};
-  Server server{runtime};
+  Socket port = Socket::reserve();
+  Server server{runtime, on_port(runtime, port)};
 };
 
 // The future of a call, and the callback that completes it. A second completion throws, and is logged.
