@@ -5,6 +5,7 @@ add_library(roost_registry
   src/directory/records.cpp
   src/directory/service_watch.cpp
   src/directory/zookeeper_registry.cpp
+  src/zk/client_socket.cpp
   src/zk/handle.cpp
   src/zk/location.cpp
   src/zk/reconciler.cpp

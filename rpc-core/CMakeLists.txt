@@ -18,6 +18,7 @@ roost_own_code(roost_base)
 
 add_library(roost_core
   src/call/codec.cpp
+  src/call/conduit.cpp
   src/call/context.cpp
   src/call/event_reporter.cpp
   src/call/stream_core.cpp

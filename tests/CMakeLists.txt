@@ -62,7 +62,8 @@ roost_add_tests(calls
   calls/connection_test.cpp
   calls/events_test.cpp
   calls/failover_test.cpp
-  calls/lifecycle_test.cpp)
+  calls/lifecycle_test.cpp
+  calls/memory_test.cpp)
 
 # With a real ZooKeeper and real processes.
 roost_add_tests(integration

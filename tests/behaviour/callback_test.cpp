@@ -80,7 +80,41 @@ TEST_P(Callbacks, EndsThatOweEachOtherTooMuchDoNotDeadlock) {
 
 TEST_P(Callbacks, AClientThatTakesNoneSaysSo) {
   EXPECT_THAT(Node(settings()).lab(server.address()).blocking().CallBack(note("")),
-              Fails(Code::unimplemented, "takes no calls from servers"));
+              Fails(Code::unimplemented, "does not take calls from servers"));
+}
+
+TEST_P(Callbacks, EveryOnewayOneThatWasWrittenRunsThoughTheClientStopsTakingThem) {
+  Subscriber subscriber(settings());
+  ASSERT_THAT(subscriber.lab(server.address()).blocking().Echo(note("")), Succeeds());
+  const auto back =
+      server.runtime.client<lab::LabClient>(first_client.get_future().get()).oneway().blocking();
+  std::atomic<int> written = 0;
+  std::jthread sender([&, large = note(noise(600'000))] {
+    Status sent = back.Echo(note(""));
+    for (; sent; sent = back.Echo(written % 50 == 0 ? large : note(""))) ++written;
+    EXPECT_EQ(sent.error().execution(), Execution::did_not_run);
+  });
+  EXPECT_TRUE(eventually([&] { return written > 300; }));
+  EXPECT_THAT(subscriber.callbacks.stop(), Succeeds());
+  sender.join();
+  EXPECT_EQ(subscriber.bench.entered, written);
+  EXPECT_THAT(subscriber.lab(server.address()).blocking().Echo(note("")), Succeeds());
+}
+
+TEST_P(Callbacks, AClientThatStartsTakingThemLaterGetsThem) {
+  Node late(settings());
+  const auto lab = late.lab(server.address()).blocking();
+  ASSERT_THAT(lab.Echo(note("")), Succeeds());
+  EXPECT_THAT(server.runtime.client<lab::LabClient>(first_client.get_future().get())
+                  .oneway()
+                  .blocking()
+                  .Echo(note("")),
+              CallFails(Code::unimplemented, Execution::did_not_run, "does not take calls from servers"));
+  LabBench bench(late.runtime);
+  Server callbacks(late.runtime);
+  callbacks.add(bench);
+  ASSERT_THAT(callbacks.start_callbacks(), Succeeds());
+  EXPECT_THAT(lab.CallBack(note("")), Succeeds());
 }
 
 TEST_P(Callbacks, StoppingCutsOffItsHandlersAndMakesWayForAnother) {

@@ -56,6 +56,24 @@ TEST_P(Deadlines, ANestedCallInheritsWhatIsLeftEvenBeyondTheDefaultTimeout) {
   EXPECT_LE(nested->remaining_ms(), 1h / 1ms);
 }
 
+TEST_P(Deadlines, ANestedCallHasTheDefaultTimeoutIfItsParentWaitsForEver) {
+  EXPECT_LE(lab.Forward(std::chrono::hours::max(), note(server.address()))->remaining_ms(), kPatience / 1ms);
+}
+
+TEST_P(Deadlines, ACallThatExpiresUnreadWhileTheServerStandsStillIsNotRun) {
+  LabServer stalled(settings([](Settings& chosen) { chosen.threads = 1; }));
+  const auto client = caller.lab(stalled.address());
+  const Pending wedge;
+  client.BlockLoop(note(""), wedge.callback());
+  ASSERT_TRUE(eventually([&] { return stalled.bench.entered == 1; }));
+  EXPECT_THAT(client.blocking().Echo(50ms, note("")), Fails(Code::deadline_exceeded, ""));
+  ASSERT_THAT(lab.Sleep(note("", 100)), Succeeds());
+  stalled.bench.released = true;
+  EXPECT_THAT(wedge.get(), Succeeds());
+  EXPECT_THAT(stalled.server.stop(), Succeeds());
+  EXPECT_EQ(stalled.bench.entered, 1);
+}
+
 TEST_P(Deadlines, ABlockingCallEndsEvenWhileACallbackHoldsItsLoop) {
   const Countdown holding;
   const Countdown release;

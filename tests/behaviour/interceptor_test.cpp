@@ -119,6 +119,17 @@ TEST_P(Shipped, OnlyAListedBearerTokenPassesAndNoneReachesALog) {
   EXPECT_THAT(access.lines_with("secre"), IsEmpty());
 }
 
+TEST_P(Shipped, TheAccessLogListsCallsThatTheServerTurnsAway) {
+  const CapturedLog access;
+  const LabServer server(
+      settings([&](Settings& chosen) { chosen.server.interceptors = {server_access_log(access.logger())}; }));
+  EXPECT_THAT(Node(settings()).runtime.method("lab.Lab/Nope", server.address()).call_blocking({}, ""),
+              Fails(Code::unimplemented, "Nope"));
+  EXPECT_THAT(
+      access.lines_with(""),
+      ElementsAre(::testing::MatchesRegex("refused lab.Lab/Nope to 127.0.0.1:[0-9]+: UNIMPLEMENTED: .*")));
+}
+
 TEST_P(Shipped, ATokenGoesOnlyToTheInterfacesThatItIsFor) {
   const LabServer server(settings());
   Node caller(settings([](Settings& chosen) {

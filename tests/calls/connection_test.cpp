@@ -174,13 +174,10 @@ TEST(Dialling, TriesTheNextAddressOfANamePastOneThatRefusesOrSwallows) {
 
 TEST(Dialling, WorksOverIpv6) {
   Settings settings = patient_settings();
-  settings.server.listen = "[::ffff:127.0.0.1]:0";  // An IPv6 socket that needs no IPv6 address on the host.
+  settings.server.listen = "[::1]:0";
   const LabServer server(settings);
-  EXPECT_THAT(Node()
-                  .lab(fmt::format("[::ffff:127.0.0.1]:{}", server.server.address().port()))
-                  .blocking()
-                  .Echo(note("")),
-              Succeeds());
+  EXPECT_THAT(Node().lab(server.address()).blocking().Echo(note(""))->served_by(),
+              ::testing::StartsWith("[::1]:"));
 }
 
 TEST(Dialling, SaysWhenANameDoesNotResolve) {

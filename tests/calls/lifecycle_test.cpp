@@ -188,11 +188,6 @@ TEST(Server, TellsItsPhase) {
 }
 
 TEST(Runtime, NoSocketOfItsOwnIsInheritedAcrossExec) {
-  const auto inheritable_sockets = [] {
-    return std::count_if(std::filesystem::directory_iterator("/proc/self/fd"), {}, [](const auto& entry) {
-      return entry.is_socket() && (fcntl(std::stoi(entry.path().filename()), F_GETFD) & FD_CLOEXEC) == 0;
-    });
-  };
   const auto before = inheritable_sockets();
   LabServer server;
   ASSERT_THAT(server.lab().blocking().Echo(note("")), Succeeds());

@@ -23,6 +23,12 @@ TEST_F(DiscoveryTest, AClientFindsEveryProviderByNameAndSpreadsItsCalls) {
   EXPECT_EQ(listing->providers.size(), 3U);
 }
 
+TEST_F(DiscoveryTest, AProgramThatAServerStartsInheritsNoSocketOfItsSession) {
+  const auto before = inheritable_sockets();
+  const LabServer server(settings());
+  EXPECT_LE(inheritable_sockets(), before);
+}
+
 TEST_F(DiscoveryTest, CallsFailOverFromAKilledProviderThatIsStillListed) {
   const LabServer survivor(settings());
   const Socket port = Socket::reserve();

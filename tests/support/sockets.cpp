@@ -1,10 +1,13 @@
 #include "support/sockets.h"
 
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <unistd.h>
+
+#include <filesystem>
 
 #include <array>
 #include <system_error>
@@ -97,6 +100,12 @@ std::string Socket::receive(std::size_t most) const {
 
 void Socket::close() {
   if (valid()) ::close(std::exchange(descriptor_, -1));
+}
+
+std::ptrdiff_t inheritable_sockets() {
+  return std::count_if(std::filesystem::directory_iterator("/proc/self/fd"), {}, [](const auto& entry) {
+    return entry.is_socket() && (fcntl(std::stoi(entry.path().filename()), F_GETFD) & FD_CLOEXEC) == 0;
+  });
 }
 
 std::string frame_bytes(const wire::Frame& frame) {

@@ -48,6 +48,9 @@ class Socket {
   int descriptor_ = -1;
 };
 
+// How many of this process's sockets a program that it started would get.
+std::ptrdiff_t inheritable_sockets();
+
 std::string frame_bytes(const wire::Frame& frame);
 std::string hello_bytes(bool answer, std::uint32_t features = 0);
 std::string request_bytes(wire::CallId id, std::string_view method, std::string_view message,

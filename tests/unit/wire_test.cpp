@@ -6,6 +6,7 @@
 #include "support/sockets.h"
 #include "wire/call_table.h"
 #include "wire/keepalive.h"
+#include "wire/oneway_credit.h"
 #include "wire/outbox.h"
 
 namespace roost::test {
@@ -170,7 +171,8 @@ TEST(FrameDecoder, RefusesChunksThatAreOutOfTurnTinyOrTooMany) {
 
 TEST(Outbox, LetsSmallFramesPassALargeOneAndKeepsEachCallInOrder) {
   Random random(6);
-  wire::Outbox outbox;
+  WriteQueue ready;
+  wire::Outbox outbox(ready);
   outbox.allow_chunks(true);
   FrameDecoder decoder;
   decoder.allow(wire::feature::kAll, kLimit);
@@ -185,11 +187,11 @@ TEST(Outbox, LetsSmallFramesPassALargeOneAndKeepsEachCallInOrder) {
       outbox.add({FrameType::message, 0, id, {}, &message});
     }
     if (outbox.has_backlog() && random() % 2 == 0) outbox.advance();
-    while (!outbox.ready().empty()) {
+    while (!ready.empty()) {
       std::array<std::string_view, 1> view;
       const std::span<char> room = decoder.prepare();
-      const std::size_t count = outbox.ready().peek(view).front().copy(room.data(), room.size());
-      outbox.ready().consume(count);
+      const std::size_t count = ready.peek(view).front().copy(room.data(), room.size());
+      ready.consume(count);
       decoder.commit(count);
       while (const Frame* frame = decoder.next()) {
         received[frame->id].push_back(frame->whole != nullptr ? *frame->whole->to_string()
@@ -215,6 +217,39 @@ TEST(CallTable, GivesEachCallOutOnceEvenWhenOneEndingCausesAnother) {
     table.take(2);
   });
   EXPECT_THAT(ended, ElementsAre(0, 3));
+}
+
+TEST(CallTable, AgreesWithAMapWhateverTheIdsAndTheOrderOfEndings) {
+  std::minstd_rand random(1);
+  wire::CallTable<int> table;
+  std::map<wire::CallId, int> model;
+  for (int step = 0; step < 20'000; ++step) {
+    const wire::CallId id = random() % 300 * (step % 2 == 0 ? 2 : 1024);
+    const auto known = model.find(id);
+    if (known == model.end()) {
+      ASSERT_EQ(table.take(id), nullptr);
+      table.add(id, model[id]);
+    } else {
+      ASSERT_EQ(table.take(id), &known->second);
+      model.erase(known);
+    }
+  }
+  std::size_t ended = 0;
+  table.end_all([&ended](int /*call*/) { ++ended; });
+  EXPECT_EQ(ended, model.size());
+  EXPECT_TRUE(table.empty());
+}
+
+TEST(OnewayLedger, GivesCreditBackInBatchesButNeverLeavesASenderWaitingForIt) {
+  constexpr std::size_t kMebibyte = 1 << 20;
+  wire::OnewayLedger ledger;
+  ASSERT_TRUE(ledger.arrived(kMebibyte));
+  ledger.finished(kMebibyte);
+  EXPECT_EQ(ledger.take_due(), 0U);
+  ASSERT_TRUE(ledger.arrived(31 * kMebibyte));
+  EXPECT_EQ(ledger.take_due(), kMebibyte);
+  ASSERT_TRUE(ledger.arrived(kMebibyte));
+  EXPECT_FALSE(ledger.arrived(1));
 }
 
 using Action = wire::Keepalive::Action;

@@ -25,7 +25,7 @@ void FencedNode::add_check(zk::Transaction& writes) const {
 }
 
 void FencedNode::add_removal(zk::Transaction& writes) const {
-  writes.push_back({Kind::check, directory_path_, {}, directory_.version});
+  add_check(writes);
   writes.push_back({Kind::remove, path_, {}});
 }
 

@@ -82,6 +82,9 @@ class Server::State {
       log().warn("{} could not deregister: {}", address_, withdrawn.error().message());
     }
     if (heartbeats_) heartbeats_->leave();
+    if (takes_callbacks_ && !runtime_.hub().stop_callbacks(settings_.drain_timeout / 2)) {
+      log().warn("a server has not confirmed that it makes no more callbacks");
+    }
     drained_ = frontend_->drain(clamp_wait(deadline - Clock::now()));
     if (takes_callbacks_) runtime_.hub().callbacks_claimed() = false;
     phase_ = Phase::stopped;

@@ -4,6 +4,8 @@
 
 #include <list>
 
+#include "zk/client_socket.h"
+
 namespace roost::zk {
 namespace {
 
@@ -167,11 +169,19 @@ class ClientHandle final : public Handle {
     finish(context, code);
   }
 
-  static void on_event(zhandle_t* /*handle*/, int type, int state, const char* path, void* context) {
+  static void on_event(zhandle_t* handle, int type, int state, const char* path, void* context) {
     auto& self = *static_cast<ClientHandle*>(context);
     if (type != ZOO_SESSION_EVENT) {
       return self.post(
           [on_watch = self.events_.on_watch, changed = std::string(path)] { on_watch(changed); });
+    }
+    if (state == ZOO_CONNECTED_STATE) {
+      sockaddr_storage server{};
+      socklen_t size = sizeof server;
+      if (zookeeper_get_connected_host(handle, static_cast<sockaddr*>(static_cast<void*>(&server)), &size) !=
+          nullptr) {
+        hide_sockets_from_exec(server, size);
+      }
     }
     State reported = state == ZOO_CONNECTED_STATE ? State::connected : State::disconnected;
     if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) reported = State::expired;

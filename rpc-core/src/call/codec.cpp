@@ -71,6 +71,11 @@ Status check_sizes(std::size_t message_size, const Extras* extras, std::size_t l
                                         extras->attachment.size(), whose, limit));
 }
 
+Status check_sendable(const Extras& extras, std::size_t limit) {
+  const Status valid = extras.metadata.check();
+  return valid ? check_sizes(0, &extras, limit, "the sender's") : valid;
+}
+
 Buffer gzip(std::string_view bytes) {
   std::string packed;
   {

@@ -43,6 +43,8 @@ struct CallRequest {
   std::shared_ptr<const Extras> extras;
   TimePoint arrival;
   Duration timeout{};
+
+  std::size_t payload_size() const { return detail::payload_size(message.size(), extras.get()); }
 };
 
 // Where a connection delivers the calls that it receives.
@@ -50,6 +52,9 @@ class CallSink {
  public:
   // Returns null if the call has been answered already.
   virtual InboundCall* accept(Responder& responder, const CallRequest& request) = 0;
+  // Of a call that the protocol itself has turned away.
+  virtual void report_refusal(std::string_view method, const Remote& remote, const Error& error) = 0;
+  virtual bool takes_calls() const = 0;
 
  protected:
   ~CallSink() = default;
@@ -83,6 +88,8 @@ class Connection {
 
   // Asks the peer to start no more calls, and to close once those that are open have ended.
   virtual void drain() = 0;
+  // True from then until the peer has confirmed that no call follows.
+  virtual bool drain_pending() const = 0;
   // Closes once it has no calls, and the peer has taken every oneway call.
   virtual void retire() = 0;
   // Closes now. Outbound calls fail with `reason`, and inbound ones are abandoned.

@@ -12,6 +12,14 @@ namespace {
 
 Error runtime_stopped() { return cancelled("the runtime has stopped"); }
 
+// A loop's next call takes over the reference of its last, so that calls write to no count that loops share.
+thread_local std::shared_ptr<Channel> spare_reference;
+
+std::shared_ptr<Channel> reference_to(const std::shared_ptr<Channel>& channel) {
+  if (spare_reference == channel) return std::move(spare_reference);
+  return channel;
+}
+
 }  // namespace
 
 std::size_t PreparedCall::message_limit(const std::shared_ptr<Channel>& channel) {
@@ -22,9 +30,10 @@ std::size_t PreparedCall::message_limit(const std::shared_ptr<Channel>& channel)
 PreparedCall::PreparedCall(Result<Buffer>&& request, const std::shared_ptr<Channel>& channel, Method method,
                            Shape shape, const CallOptions& options)
     : inputs_(new (BufferPool::allocate(sizeof(Inputs)))
-                  Inputs{channel, method, shape, options, std::move(request)}) {}
+                  Inputs{reference_to(channel), method, shape, options, std::move(request)}) {}
 
 void PreparedCall::Recycle::operator()(Inputs* inputs) const {
+  if (EventLoop::current() != nullptr) spare_reference.swap(inputs->channel);
   inputs->~Inputs();
   BufferPool::deallocate(inputs);
 }
@@ -82,16 +91,16 @@ void ClientCall::begin(TimePoint now) {
     }
   }
   if (extras) {
-    Status sendable = extras->metadata.check();
-    if (sendable) sendable = check_sizes(0, extras.get(), message_limit(), "the sender's");
-    if (!sendable) return fail(sendable.error());
+    if (const Status sendable = check_sendable(*extras, message_limit()); !sendable) {
+      return fail(sendable.error());
+    }
   }
   if (options().stop_.stop_possible()) {
     if (options().stop_.stop_requested()) return fail(cancelled("cancelled before it began"));
     on_stop_.emplace(options().stop_, Cancel{this});
   }
   if (is_stream(shape)) {
-    timer_.start(loop_->timers(), std::min(deadline, now + channel_->hub().settings().call_timeout));
+    limit_opening(now);
     return route(now);
   }
   timer_.start(loop_->timers(), deadline);
@@ -103,6 +112,10 @@ void ClientCall::on_permit(TimePoint now) {
   awaiting_permit_ = false;
   has_permit_ = true;
   route(now);
+}
+
+void ClientCall::limit_opening(TimePoint from) {
+  timer_.start(loop_->timers(), std::min(deadline, from + channel_->hub().settings().call_timeout));
 }
 
 void ClientCall::on_stream_open() { timer_.start(loop_->timers(), deadline); }
@@ -182,10 +195,7 @@ void ClientCall::on_failure(const Error& error) {
   if (!allowed || attempts_.size() >= kMostAttempts) return fail(error);
   error_ = error;
   reply_extras.reset();
-  if (stream != nullptr) {
-    timer_.start(loop_->timers(),
-                 std::min(deadline, attempt_started_ + channel_->hub().settings().call_timeout));
-  }
+  if (stream != nullptr) limit_opening(attempt_started_);
   route(attempt_started_);
 }
 

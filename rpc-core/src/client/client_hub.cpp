@@ -16,12 +16,14 @@ void ClientHub::on_providers_changed() {
   for (const auto& pool : pools_) pool->loop().post([&pool] { pool->on_providers_changed(); });
 }
 
-bool ClientHub::flush() {
-  const TimePoint give_up = Clock::now() + client_settings_.call_timeout;
+bool ClientHub::repeat_until_true(bool (ConnectionPool::*step)(), Duration timeout) {
+  const TimePoint give_up = Clock::now() + timeout;
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds(1))) {
-    bool flushed = true;
-    for (const auto& pool : pools_) pool->loop().run_and_wait([&] { flushed = pool->flush() && flushed; });
-    if (flushed || Clock::now() >= give_up) return flushed;
+    bool done = true;
+    for (const auto& pool : pools_) {
+      pool->loop().run_and_wait([&] { done = std::invoke(step, pool) && done; });
+    }
+    if (done || Clock::now() >= give_up) return done;
   }
 }
 

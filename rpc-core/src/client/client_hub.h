@@ -27,12 +27,18 @@ class ClientHub {
 
   // Waits, for at most the call timeout, until servers have taken the oneway calls that were made. False if
   // not.
-  bool flush();
+  bool flush() { return repeat_until_true(&ConnectionPool::flush, client_settings_.call_timeout); }
+  // Waits until servers have confirmed that they make no more callbacks. False if the time ran out.
+  bool stop_callbacks(Duration timeout) {
+    return repeat_until_true(&ConnectionPool::stop_callbacks, timeout);
+  }
 
   // Ends every call, and waits for that and for any name lookup. It must come before the loops stop.
   void stop();
 
  private:
+  bool repeat_until_true(bool (ConnectionPool::*step)(), Duration timeout);
+
   std::shared_ptr<LoopGroup> loops_;
   const ClientSettings client_settings_;
   const ConnectionSettings connection_settings_;

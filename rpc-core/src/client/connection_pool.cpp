@@ -24,6 +24,26 @@ detail::InboundCall* ConnectionPool::accept(detail::Responder& responder,
   return nullptr;
 }
 
+void ConnectionPool::report_refusal(std::string_view method, const Remote& remote, const Error& error) {
+  if (callback_sink_ != nullptr) callback_sink_->report_refusal(method, remote, error);
+}
+
+void ConnectionPool::set_callback_sink(detail::CallSink* sink) {
+  callback_sink_ = sink;
+  take_callbacks(sink != nullptr);
+}
+
+bool ConnectionPool::stop_callbacks() {
+  take_callbacks(false);
+  return std::none_of(peers_.begin(), peers_.end(),
+                      [](const auto& entry) { return entry.second->drain_pending(); });
+}
+
+void ConnectionPool::take_callbacks(bool taken) {
+  if (std::exchange(takes_callbacks_, taken) == taken) return;
+  for (const auto& [name, peer] : peers_) peer->renew_connection();
+}
+
 bool ConnectionPool::flush() {
   bool flushed = oneways_ == 0;
   for (const auto& [name, peer] : peers_) flushed = peer->flush() && flushed;
@@ -33,7 +53,7 @@ bool ConnectionPool::flush() {
 void ConnectionPool::sweep() {
   // Only this loop hands peers out, so a count of one cannot rise behind our back.
   std::erase_if(peers_, [this](const auto& entry) {
-    return entry.second->sweep(callback_sink_ != nullptr) && entry.second.use_count() == 1;
+    return entry.second->sweep(takes_callbacks_) && entry.second.use_count() == 1;
   });
   if (!peers_.empty()) sweep_later();
 }

@@ -25,9 +25,10 @@ class ConnectionPool final : private detail::CallSink {
   void await_providers(detail::ClientCall& call) { unrouted_.push(call); }
   void on_providers_changed();
 
-  // Where the calls that servers make go. With none they are refused; with one, connections are kept for
-  // them.
-  void set_callback_sink(detail::CallSink* sink) { callback_sink_ = sink; }
+  // Where the calls that servers make go, or null. While they are taken, connections are kept for them.
+  void set_callback_sink(detail::CallSink* sink);
+  // Tells servers to make no more. True once all have confirmed that; until then, ask again.
+  bool stop_callbacks();
 
   void oneway_began() { ++oneways_; }
   void oneway_ended() { --oneways_; }
@@ -41,6 +42,9 @@ class ConnectionPool final : private detail::CallSink {
 
  private:
   detail::InboundCall* accept(detail::Responder& responder, const detail::CallRequest& request) override;
+  void report_refusal(std::string_view method, const Remote& remote, const Error& error) override;
+  bool takes_calls() const override { return takes_callbacks_; }
+  void take_callbacks(bool taken);
   void sweep();
   void sweep_later();
 
@@ -52,6 +56,7 @@ class ConnectionPool final : private detail::CallSink {
   detail::CallQueue unrouted_;
   Timer sweep_timer_{[this] { sweep(); }};
   detail::CallSink* callback_sink_ = nullptr;
+  bool takes_callbacks_ = false;
   std::size_t oneways_ = 0;
   bool stopped_ = false;
 };

@@ -58,7 +58,8 @@ void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadl
                  {ConnectionEvent::Kind::error, false, address_, nullptr, stream.error().message()});
     return back_off(stream.error());
   }
-  connection_ = native::connect(loop_, std::move(*stream), settings_, callbacks_, *this, deadline);
+  connection_ =
+      native::open({loop_, settings_, callbacks_, *this, std::move(*stream), Side::dialer, deadline});
 }
 
 void Peer::on_ready(Connection& connection) {
@@ -113,6 +114,23 @@ void Peer::start_afresh() {
   last_failure_.reset();
   backoff_.reset();
   if (!waiting_.empty()) dial();
+}
+
+void Peer::renew_connection() {
+  if (connection_ && !ready_since_) {
+    retired_.emplace_back(std::move(connection_))->close(unavailable("the client is dialling anew"));
+  }
+  if (ready_since_) retired_.push_back(std::move(connection_));
+  stop_using_connection();
+  for (const auto& retired : retired_) {
+    if (!callbacks_.takes_calls()) retired->drain();
+    retired->retire();
+  }
+  if (!waiting_.empty()) dial();
+}
+
+bool Peer::drain_pending() const {
+  return std::any_of(retired_.begin(), retired_.end(), std::mem_fn(&Connection::drain_pending));
 }
 
 bool Peer::flush() {

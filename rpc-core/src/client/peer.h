@@ -39,6 +39,10 @@ class Peer final : private detail::Connection::Observer {
   // Forgets its failures, and dials anew for the next call. Calls on the present connection go on.
   void start_afresh();
 
+  // For when callbacks start or stop being taken, which is settled in a connection's handshake.
+  void renew_connection();
+  // True until the server has confirmed that it makes no more callbacks.
+  bool drain_pending() const;
   // Lets the connection go after kSweepsUnused sweeps without a call. True if nothing is left open.
   static constexpr int kSweepsUnused = 4;
   bool sweep(bool keep_connection);

@@ -10,6 +10,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "io/name_resolver.h"
 
 namespace roost {
 namespace {
@@ -72,10 +73,11 @@ std::vector<LocalAddress> interface_addresses() {
 std::optional<std::string> source_address(const Endpoint& target) {
   boost::asio::io_context context;
   error_code error;
-  for (const auto& entry :
-       ip::udp::resolver(context).resolve(target.host(), std::to_string(target.port()), error)) {
+  const auto found = NameResolver::look_up(target.host());
+  if (!found) return std::nullopt;
+  for (const ip::address& address : *found) {
     ip::udp::socket socket(context);
-    socket.connect(entry, error);
+    socket.connect({address, target.port()}, error);
     if (!error) return socket.local_endpoint(error).address().to_string();
   }
   return std::nullopt;

@@ -18,6 +18,10 @@ class ServerAccessLog final : public ServerInterceptor {
               summary(outcome, context.arrival()));
   }
 
+  void refused(std::string_view method, const Remote& remote, const Error& error) override {
+    log_.info("refused {} to {}: {}", method, remote.address(), error);
+  }
+
  private:
   Log log_;
 };

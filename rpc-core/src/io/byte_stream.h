@@ -7,6 +7,7 @@
 
 #include "roost/base/attachment.h"
 #include "roost/base/endpoint.h"
+#include "roost/base/time.h"
 
 namespace roost {
 
@@ -41,7 +42,11 @@ class ByteStream {
   virtual void wait_readable(std::shared_ptr<Waiter> waiter) = 0;
   virtual void wait_writable(std::shared_ptr<Waiter> waiter) = 0;
 
+  // Tells the peer that nothing more will come. Reading goes on.
+  virtual void finish_writing() = 0;
   virtual void close() = 0;
+  // At least how long ago the latest input reached this host.
+  virtual Duration input_age() = 0;
   virtual const Endpoint& remote() const = 0;
 };
 

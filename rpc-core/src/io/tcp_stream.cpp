@@ -80,6 +80,19 @@ class TcpStream final : public ByteStream {
                        [waiter = std::move(waiter)](error_code) { waiter->on_writable(); });
   }
 
+  void finish_writing() override {
+    error_code ignored;
+    socket_.shutdown(TcpSocket::shutdown_send, ignored);
+  }
+
+  Duration input_age() override {
+    constexpr std::chrono::milliseconds kLongestKernelTick{10};
+    tcp_info info{};
+    socklen_t size = sizeof info;
+    getsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_INFO, &info, &size);
+    return clamp_wait(std::chrono::milliseconds(info.tcpi_last_data_recv) - kLongestKernelTick);
+  }
+
   void close() override {
     error_code ignored;
     socket_.close(ignored);

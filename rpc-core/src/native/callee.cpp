@@ -5,7 +5,7 @@ using detail::Shape;
 using wire::FrameType;
 
 void Callee::on_request(const wire::Frame& frame) {
-  if (link_.side() == Link::Side::dialer && !link_.has(wire::feature::kReverseCalls)) {
+  if (link_.side() == Side::dialer && !link_.has(wire::feature::kReverseCalls)) {
     return link_.reject("REQUEST frame uses a feature that was not negotiated");
   }
   const auto request = wire::read_request(frame);
@@ -15,21 +15,8 @@ void Callee::on_request(const wire::Frame& frame) {
   if (running_.find(frame.id) != nullptr) return link_.reject("malformed REQUEST frame: its id is in use");
 
   Contents contents;
-  const Status opened = courier_.open(frame, request->rest, "the server's", contents);
+  Status acceptable = courier_.open(frame, request->rest, "the server's", contents);
   if (!link_.is_open()) return;
-  if (oneway) {
-    if (peer_credit_ <= 0) return link_.reject("oneway REQUEST frame without credit");
-    accepting_oneway_ = frame.id;
-    accepting_cost_ = wire::oneway_cost(contents.message().size() +
-                                        (contents.extras ? contents.extras->attachment.size() : 0));
-    peer_credit_ -= accepting_cost_;
-  } else if (link_.owes_too_much()) {
-    return respond(frame.id,
-                   Error(Code::resource_exhausted, "the caller has left too many replies unread",
-                         Execution::did_not_run, Cause::overloaded),
-                   nullptr);
-  }
-  if (!opened) return respond(frame.id, opened.error(), nullptr);
   const Shape unstreamed = oneway ? Shape::oneway : Shape::unary;
   const detail::CallRequest call{frame.id,
                                  request->method,
@@ -38,15 +25,31 @@ void Callee::on_request(const wire::Frame& frame) {
                                  std::move(contents.extras),
                                  link_.arrival(frame),
                                  request->timeout};
+  if (oneway) {
+    accepting_oneway_ = frame.id;
+    accepting_cost_ = detail::oneway_cost(call.payload_size());
+    if (!oneway_ledger_.arrived(accepting_cost_)) return link_.reject("oneway REQUEST frame without credit");
+  } else if (link_.side() == Side::dialer && link_.owes_too_much()) {
+    acceptable = Error(Code::resource_exhausted, "the caller has left too many replies unread",
+                       Execution::did_not_run, Cause::overloaded);
+  }
+  if (!acceptable) {
+    sink_.report_refusal(call.method, *remote(), acceptable.error());
+    return respond(frame.id, acceptable.error(), nullptr);
+  }
   detail::InboundCall* running = sink_.accept(*this, call);
   if (running == nullptr) return;
   running_.add(frame.id, *running);
-  if (std::exchange(accepting_oneway_, 0) != 0) oneway_costs_[frame.id] = accepting_cost_;
+  if (std::exchange(accepting_oneway_, 0) == 0) return;
+  oneway_costs_[frame.id] = accepting_cost_;
+  return_oneway_credit();
+  link_.pause_if_pressed();
 }
 
 void Callee::on_cancel(const wire::Frame& frame) {
   if (oneway_costs_.contains(frame.id)) return;
   if (detail::InboundCall* call = running_.take(frame.id)) call->abandon();
+  if (link_.outbox().in_backlog(frame.id)) link_.cancel(frame.id);
   if (idle()) on_idle_();
 }
 
@@ -84,20 +87,20 @@ void Callee::send_failure(wire::CallId id, const Error& error, const detail::Ext
                           &metadata_only});
 }
 
+void Callee::return_oneway_credit() {
+  if (const std::uint32_t due = oneway_ledger_.take_due(); due != 0) courier_.send_credit(0, due);
+}
+
 // The log is the only place where a oneway call's failure can show.
 void Callee::end_oneway(wire::CallId id, const Result<Buffer>& outcome) {
   if (id == accepting_oneway_) {
     accepting_oneway_ = 0;
-    freed_credit_ += accepting_cost_;
+    oneway_ledger_.finished(accepting_cost_);
   } else {
-    freed_credit_ += oneway_costs_.at(id);
+    oneway_ledger_.finished(oneway_costs_.at(id));
     oneway_costs_.erase(id);
   }
-  // In batches, unless the peer is waiting for it.
-  if (freed_credit_ >= wire::kOnewayWindow / 4 || (peer_credit_ <= 0 && peer_credit_ + freed_credit_ > 0)) {
-    peer_credit_ += freed_credit_;
-    courier_.send_credit(0, static_cast<std::uint32_t>(std::exchange(freed_credit_, 0)));
-  }
+  return_oneway_credit();
   if (outcome || link_.loop().now() < next_complaint_) return;
   next_complaint_ = link_.loop().now() + std::chrono::seconds(1);
   link_.loop().log().warn("a oneway call from {} failed, and others may have in the next second: {}",

@@ -4,6 +4,7 @@
 
 #include "native/courier.h"
 #include "wire/call_table.h"
+#include "wire/oneway_credit.h"
 
 namespace roost::native {
 
@@ -14,7 +15,6 @@ class Callee final : public detail::Responder {
   Callee(Link& link, Courier& courier, detail::CallSink& sink, std::function<void()> on_idle)
       : link_(link), courier_(courier), sink_(sink), on_idle_(std::move(on_idle)) {}
 
-  void set_remote(std::shared_ptr<Remote> remote) { remote_ = std::move(remote); }
   void on_request(const wire::Frame& frame);
   void on_cancel(const wire::Frame& frame);
   void on_stream_frame(const wire::Frame& frame);
@@ -23,25 +23,25 @@ class Callee final : public detail::Responder {
 
   void respond(std::uint64_t id, const Result<Buffer>& outcome, const detail::Extras* extras) override;
   detail::StreamOutlet& outlet() override { return courier_; }
-  const std::shared_ptr<Remote>& remote() const override { return remote_; }
+  const std::shared_ptr<Remote>& remote() const override { return link_.far_end(); }
 
  private:
   void send_failure(wire::CallId id, const Error& error, const detail::Extras* extras);
+  void return_oneway_credit();
   void end_oneway(wire::CallId id, const Result<Buffer>& outcome);
 
   Link& link_;
   Courier& courier_;
   detail::CallSink& sink_;
   std::function<void()> on_idle_;
-  std::shared_ptr<Remote> remote_;
+
   // Only the calls whose handlers have suspended, so one that answers at once never touches it.
   wire::CallTable<detail::InboundCall> running_;
 
   wire::CallId accepting_oneway_ = 0;
-  std::int64_t accepting_cost_ = 0;
-  boost::unordered_flat_map<wire::CallId, std::int64_t> oneway_costs_;  // Of those that are running.
-  std::int64_t peer_credit_ = wire::kOnewayWindow;
-  std::int64_t freed_credit_ = 0;  // Not yet given back.
+  std::size_t accepting_cost_ = 0;
+  boost::unordered_flat_map<wire::CallId, std::size_t> oneway_costs_;  // Of those that are running.
+  wire::OnewayLedger oneway_ledger_;
   TimePoint next_complaint_;
 };
 

@@ -11,8 +11,8 @@ Status Caller::check(const OutboundCall& call) const {
     return unimplemented(fmt::format("{} does not take {}", link_.remote_address(), what));
   };
   if (!link_.is_open()) return link_.transport_error("it is closed");
-  if (link_.side() == Link::Side::acceptor && !link_.has(wire::feature::kReverseCalls)) {
-    return lacks("calls from a server");
+  if (link_.side() == Side::acceptor && !link_.has(wire::feature::kReverseCalls)) {
+    return lacks("calls from servers");
   }
   if (call.shape == Shape::oneway && !link_.has(wire::feature::kOneway)) return lacks("oneway calls");
   if (is_stream(call.shape) && !link_.has(wire::feature::kStreams)) return lacks("streams");
@@ -37,14 +37,14 @@ detail::CallQueue& Caller::queue_for(const OutboundCall& call) {
 }
 
 bool Caller::may_send(const OutboundCall& call) const {
-  if (link_.congested() || (call.shape == Shape::oneway && oneway_credit_ <= 0)) return false;
+  if (link_.congested() || (call.shape == Shape::oneway && !oneway_credit_.any_left())) return false;
   return !link_.outbox().is_large(call.payload_size()) || !link_.outbox().in_backlog(last_large_);
 }
 
 void Caller::on_oneway_credit(const wire::Frame& frame) {
   const auto bytes = wire::read_credit(frame);
   if (!bytes) return link_.reject("malformed CREDIT frame");
-  oneway_credit_ = std::min(oneway_credit_ + *bytes, wire::kOnewayWindow);
+  oneway_credit_.add(*bytes);
   link_.settle_later();
 }
 
@@ -85,12 +85,12 @@ void Caller::send(OutboundCall& call, TimePoint now) {
     parcel.message = nullptr;
   }
   open_.add(id, call);
-  call.placement = {&connection_, id, courier_.send(parcel)};
+  call.placement = {&link_, id, courier_.send(parcel)};
   if (link_.outbox().in_backlog(id)) last_large_ = id;
   // A frame cannot be taken back, so it must not linger until its call has expired.
   if (call.deadline - now < 2 * link_.settings().linger) link_.stop_lingering();
   if (call.shape == Shape::oneway) {
-    oneway_credit_ -= wire::oneway_cost(call.payload_size());
+    oneway_credit_.spend(detail::oneway_cost(call.payload_size()));
     unwritten_oneways_.push_back(
         {id, link_.outbox().in_backlog(id) ? std::nullopt : std::optional(call.placement.end_offset)});
     link_.settle_later();
@@ -106,11 +106,9 @@ void Caller::abandon(OutboundCall& call, bool tell_peer) {
   if (open_.take(id) == nullptr || (!tell_peer && !link_.outbox().in_backlog(id))) return;
   // The peer never counts a call that it does not get whole.
   if (call.shape == Shape::oneway && link_.outbox().in_backlog(id)) {
-    oneway_credit_ += wire::oneway_cost(call.payload_size());
+    oneway_credit_.add(detail::oneway_cost(call.payload_size()));
   }
-  link_.outbox().drop(id);
-  link_.settle_later();
-  link_.send(wire::Frame{FrameType::cancel, 0, id, {}});
+  link_.cancel(id);
 }
 
 void Caller::on_response(const wire::Frame& frame) {

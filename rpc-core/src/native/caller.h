@@ -2,22 +2,18 @@
 
 #include "native/courier.h"
 #include "wire/call_table.h"
+#include "wire/oneway_credit.h"
 
 namespace roost::native {
 
 // The half of a connection that makes calls.
 class Caller {
  public:
-  Caller(Link& link, Courier& courier, detail::Connection& connection)
-      : link_(link),
-        courier_(courier),
-        connection_(connection),
-        next_id_(link.side() == Link::Side::dialer ? 1 : 2) {}
+  Caller(Link& link, Courier& courier) : link_(link), courier_(courier), next_id_(link.first_own_id()) {}
 
   void start(detail::OutboundCall& call, TimePoint now);
   void abandon(detail::OutboundCall& call, bool tell_peer);
 
-  bool owns(wire::CallId id) const { return id % 2 == next_id_ % 2; }
   void on_response(const wire::Frame& frame);
   void on_stream_frame(const wire::Frame& frame);
   void on_oneway_credit(const wire::Frame& frame);
@@ -35,6 +31,7 @@ class Caller {
   // True if the peer has taken every oneway call that was written. Otherwise, asks it to say when it has.
   // Closing before that could lose them, since a reset discards what is still on its way.
   bool confirm_oneways();
+  bool has_unwritten_oneways() const { return !unwritten_oneways_.empty(); }
 
  private:
   Status check(const detail::OutboundCall& call) const;
@@ -45,7 +42,7 @@ class Caller {
 
   Link& link_;
   Courier& courier_;
-  detail::Connection& connection_;
+
   wire::CallId next_id_;
   wire::CallTable<detail::OutboundCall> open_;
   // Calls wait here while they could only be queued, so that those that expire are known not to have run.
@@ -53,15 +50,15 @@ class Caller {
   detail::CallQueue waiting_large_;
   detail::CallQueue waiting_oneway_;
   wire::CallId last_large_ = 0;
-  std::int64_t oneway_credit_ = wire::kOnewayWindow;
+  wire::OnewayCredit oneway_credit_;
 
   struct Unwritten {
     wire::CallId id;
     std::optional<std::uint64_t> end_offset;  // Not known while it is in the backlog.
   };
   std::vector<Unwritten> unwritten_oneways_;
-  wire::CallId written_oneway_ =
-      0;  // These three count the calls that are written, asked about and confirmed.
+  // These three count the calls that are written, asked about and confirmed.
+  wire::CallId written_oneway_ = 0;
   wire::CallId asked_oneway_ = 0;
   wire::CallId confirmed_oneway_ = 0;
 };

@@ -4,6 +4,8 @@
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/post.hpp>
 
+#include "base/exception_text.h"
+
 namespace roost {
 namespace {
 
@@ -33,6 +35,7 @@ struct Dispatcher::Runner : Listed {
 
 detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const detail::CallRequest& request) {
   const auto refuse = [&](const Error& error) {
+    report_refusal(request.method, *responder.remote(), error);
     responder.respond(request.id, error, nullptr);
     return nullptr;
   };
@@ -47,6 +50,10 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
     return refuse(deadline_exceeded("the deadline passed before the handler began"));
   }
 
+  if (!oneway && server_.memory.spent()) {
+    return refuse(
+        Admission::overloaded(fmt::format("it is at its limit of {} bytes held", server_.memory.most())));
+  }
   auto fresh = parked_.empty() ? std::make_unique<Runner>(*this) : nullptr;
   Runner& runner = fresh ? *fresh : *parked_.back();
   if (const Status begun = runner.call.begin(responder, request, *route); !begun) {
@@ -64,6 +71,16 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
   running_.push_back(runner);
   runner.call.watch(*runner.task);
   return &runner.call;
+}
+
+void Dispatcher::report_refusal(std::string_view method, const Remote& remote, const Error& error) {
+  for (const auto& interceptor : server_.settings.interceptors) {
+    try {
+      interceptor->refused(method, remote, error);
+    } catch (...) {
+      loop_.log().error("an interceptor threw on a refusal: {}", exception_text(std::current_exception()));
+    }
+  }
 }
 
 asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {

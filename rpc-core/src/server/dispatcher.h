@@ -15,6 +15,9 @@ class Dispatcher final : public detail::CallSink {
 
   detail::InboundCall* accept(detail::Responder& responder, const detail::CallRequest& request) override;
 
+  void report_refusal(std::string_view method, const Remote& remote, const Error& error) override;
+  bool takes_calls() const override { return true; }
+
   bool idle() const { return running_.empty(); }
 
   // Oneway calls are still taken, since their callers have no way to learn of a refusal.

@@ -17,12 +17,13 @@ constexpr Duration kTimeToClose = std::chrono::milliseconds(250);
 // The frontend's part on one loop.
 class Frontend::Shard final : public Connection::Observer {
  public:
-  Shard(EventLoop& loop, ServerShared& server)
-      : loop_(loop), settings_(server.connection), dispatcher_(loop, server) {}
+  Shard(EventLoop& loop, ServerShared& server) : loop_(loop), server_(server), dispatcher_(loop, server) {}
 
   void adopt(std::unique_ptr<ByteStream> stream) {
     if (drained_) return;
-    auto connection = native::serve(loop_, std::move(stream), settings_, dispatcher_, *this);
+    auto connection =
+        native::open({loop_, server_.connection, dispatcher_, *this, std::move(stream), Side::acceptor,
+                      loop_.now() + server_.connection.connect_timeout, &server_.memory});
     connections_.emplace(connection.get(), connection);
   }
 
@@ -64,7 +65,7 @@ class Frontend::Shard final : public Connection::Observer {
   }
 
   EventLoop& loop_;
-  const ConnectionSettings& settings_;
+  ServerShared& server_;
   Dispatcher dispatcher_;
   Connections connections_;
   std::optional<Countdown> drained_;

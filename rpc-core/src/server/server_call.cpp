@@ -45,6 +45,7 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   responder_ = &responder;
   id_ = request.id;
   timeout_ = request.timeout;
+  payload_size_ = request.payload_size();
   running_ = true;
   return {};
 }
@@ -180,12 +181,12 @@ void ServerCall::end() {
   task_ = nullptr;
   deadline_timer_.cancel();
   admission_.leave();
+  held_.set(0);
   if (stream_) end_stream();
   if (interceptors_entered_ != 0) run_after_interceptors();
 
   const std::unique_ptr<detail::Extras> extras = take_reply_extras();
-  Status sendable = extras ? extras->metadata.check() : Status();
-  if (extras && sendable) sendable = detail::check_sizes(0, extras.get(), message_limit(), "the sender's");
+  const Status sendable = extras ? detail::check_sendable(*extras, message_limit()) : Status();
   if (sendable) {
     answer(*outcome_, extras.get());
   } else {
@@ -225,7 +226,7 @@ void ServerCall::run_after_interceptors() {
 void ServerCall::watch(TaskGroup::Task& task) {
   task_ = &task;
   admission_.count_as_waiting();
-  if (!oneway_) deadline_timer_.start(loop_.timers(), deadline());
+  oneway_ ? held_.set(detail::oneway_cost(payload_size_)) : deadline_timer_.start(loop_.timers(), deadline());
 }
 
 void ServerCall::trim() {

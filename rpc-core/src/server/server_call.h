@@ -65,6 +65,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   ServerShared& server_;
   Admission admission_;
   Lines& lines_;
+  MemoryBudget::Share held_{&server_.memory};
 
   const ServiceTable::Route* route_ = nullptr;
   std::unique_ptr<detail::Message> request_;  // Kept between calls, so that its fields keep their memory.
@@ -77,6 +78,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   detail::Responder* responder_ = nullptr;  // Null once answered or abandoned.
   std::uint64_t id_ = 0;
   Duration timeout_{};
+  std::size_t payload_size_ = 0;
   bool oneway_ = false;
   bool running_ = false;
   std::size_t interceptors_entered_ = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "call/memory_budget.h"
 #include "roost/call/connection_settings.h"
 #include "roost/call/interceptor.h"
 #include "server/service_table.h"
@@ -14,6 +15,7 @@ struct ServerShared {
   Endpoint address{};  // As advertised.
   // Calls that finish without waiting are left out, so that they write to nothing that loops share.
   std::atomic<std::size_t> waiting_calls = 0;
+  MemoryBudget memory{settings.max_held_bytes};
 };
 
 }  // namespace roost

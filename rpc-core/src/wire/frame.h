@@ -23,12 +23,6 @@ inline constexpr std::size_t kLongestText = 4096;
 // this.
 inline constexpr std::size_t kLargestEnvelope = std::size_t{32} << 10;
 
-// Oneway calls cannot be refused, so they use credit: a CREDIT frame with id 0 gives it back as they finish.
-inline constexpr std::int64_t kOnewayWindow = std::int64_t{32} << 20;
-constexpr std::int64_t oneway_cost(std::size_t payload_size) {
-  return static_cast<std::int64_t>(payload_size) + (16 << 10);
-}
-
 enum class FrameType : std::uint8_t {
   hello = 1,
   request = 2,

@@ -15,8 +15,10 @@ class Keepalive {
       : ping_after_(ping_after), ping_timeout_(ping_timeout) {}
 
   // Any sign of life counts, not only the answer to a ping.
-  void heard(TimePoint now) {
-    next_check_ = now + ping_after_;
+  void heard(TimePoint when) {
+    if (when <= heard_) return;
+    heard_ = when;
+    next_check_ = when + ping_after_;
     pinged_ = false;
   }
 
@@ -35,6 +37,7 @@ class Keepalive {
  private:
   Duration ping_after_;
   Duration ping_timeout_;
+  TimePoint heard_ = TimePoint::min();
   TimePoint next_check_;
   bool pinged_ = false;
 };

@@ -58,4 +58,10 @@ void Outbox::drop(CallId id) {
   });
 }
 
+void Outbox::clear() {
+  backlog_.clear();
+  backlog_counts_.clear();
+  backlog_bytes_ = 0;
+}
+
 }  // namespace roost::wire

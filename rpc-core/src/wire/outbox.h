@@ -17,7 +17,7 @@ struct Parcel {
   const detail::Extras* extras = nullptr;
 
   std::size_t payload_size() const {
-    return (message != nullptr ? message->size() : 0) + (extras != nullptr ? extras->attachment.size() : 0);
+    return detail::payload_size(message != nullptr ? message->size() : 0, extras);
   }
 };
 
@@ -28,6 +28,8 @@ class Outbox {
   // With its header and the start of the next frame, a chunk fills a receiver's buffer of 256 KiB.
   static constexpr std::size_t kChunkSize = (std::size_t{252} << 10) - kHeaderSize;
 
+  explicit Outbox(WriteQueue& ready) : ready_(ready) {}
+
   void allow_chunks(bool allowed) { chunks_allowed_ = allowed; }
   bool is_large(std::size_t payload_size) const { return chunks_allowed_ && payload_size > kChunkSize; }
 
@@ -37,6 +39,7 @@ class Outbox {
   void advance();
   // Forgets a call's backlog. The peer must then be sent CANCEL, in case it holds part of a frame.
   void drop(CallId id);
+  void clear();
 
   WriteQueue& ready() { return ready_; }
   bool has_backlog() const { return !backlog_.empty(); }
@@ -51,7 +54,7 @@ class Outbox {
     Attachment body;  // What is left of it.
   };
 
-  WriteQueue ready_;
+  WriteQueue& ready_;
   std::list<Waiting> backlog_;
   std::unordered_map<CallId, std::size_t> backlog_counts_;
   std::size_t backlog_bytes_ = 0;

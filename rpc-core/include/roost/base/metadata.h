@@ -41,4 +41,15 @@ struct detail::Extras {
   Attachment attachment;
 };
 
+namespace detail {
+
+// Of a message and what is attached to it. `extras` may be null.
+inline std::size_t payload_size(std::size_t message_size, const Extras* extras) {
+  return message_size + (extras != nullptr ? extras->attachment.size() : 0);
+}
+
+// What a oneway call is taken to hold while it waits or runs.
+constexpr std::size_t oneway_cost(std::size_t payload_size) { return payload_size + (std::size_t{16} << 10); }
+
+}  // namespace detail
 }  // namespace roost

@@ -34,6 +34,9 @@ Error message_too_large(std::size_t size, std::size_t limit, std::string_view wh
 // Of a message and what goes beside it, which may be null.
 Status check_sizes(std::size_t message_size, const Extras* extras, std::size_t limit, std::string_view whose);
 
+// Whether this side may send them.
+Status check_sendable(const Extras& extras, std::size_t limit);
+
 Buffer gzip(std::string_view bytes);
 // Stops as soon as the result is over `limit`.
 Result<std::string> gunzip(const Encoded& bytes, std::size_t limit);

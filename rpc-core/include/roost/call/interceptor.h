@@ -14,6 +14,8 @@ class ServerInterceptor {
   virtual asio::awaitable<Status> before(Context& /*context*/) { co_return Status(); }
   // Before the outcome is sent, so it may still add to the reply's metadata.
   virtual void after(Context& /*context*/, const Status& /*outcome*/) {}
+  // In place of both, for a call that the server turned away itself. `method` is whatever the caller sent.
+  virtual void refused(std::string_view /*method*/, const Remote& /*remote*/, const Error& /*error*/) {}
 };
 
 struct ClientContext {

@@ -36,7 +36,7 @@ class OutboundCall
   virtual void on_failure(const Error& error) = 0;
   virtual void on_stream_open() = 0;
 
-  std::size_t payload_size() const { return request.size() + (extras ? extras->attachment.size() : 0); }
+  std::size_t payload_size() const { return detail::payload_size(request.size(), extras.get()); }
 
   Method method;
   Shape shape;

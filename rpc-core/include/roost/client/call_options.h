@@ -50,7 +50,8 @@ class CallOptions {
 
   TimePoint deadline(TimePoint now, Duration default_timeout) const {
     if (timeout_) return std::min(latest_, now + *timeout_);
-    return latest_ != TimePoint::max() ? latest_ : now + default_timeout;
+    // A parent that waits for ever, as a stream may, has no deadline to pass on.
+    return latest_ < now + kLongestWait / 2 ? latest_ : now + default_timeout;
   }
 
   TimePoint latest_;

@@ -100,6 +100,7 @@ class ClientCall : public OutboundCall {
   const CallOptions& options() const { return prepared_.inputs_->options; }
   void arrive();
   void begin(TimePoint now);
+  void limit_opening(TimePoint from);
   void on_reply(const Encoded& message) override;
   void on_stream_open() override;
   Status run_before_interceptors();

@@ -1,0 +1,240 @@
+#include "call/conduit.h"
+
+#include <array>
+#include <boost/asio/post.hpp>
+
+namespace roost {
+namespace {
+
+using namespace std::chrono_literals;
+
+// Closing with input unread resets the connection, which would discard what the peer has yet to receive.
+constexpr Duration kTimeToRead = 1s;
+// Asking how long input has waited costs a system call, so a busy connection does not.
+constexpr Duration kLongPause = 20ms;
+constexpr Duration kReviewEvery = 100ms;
+constexpr int kMostReviewsWithoutProgress = 10;
+
+class FarEnd final : public detail::RemoteEnd {
+ public:
+  FarEnd(EventLoop& loop, const ByteStream& stream, std::weak_ptr<detail::Connection> connection)
+      : loop_(loop), address_(stream.remote()), connection_(std::move(connection)) {}
+
+  const Endpoint& address() const override { return address_; }
+  const EventLoop* loop() const override { return &loop_; }
+  std::shared_ptr<detail::Connection> connection() const override { return connection_.lock(); }
+
+  void disconnect(std::string reason) override {
+    if (connection_.expired()) return;  // Then the loop may be gone too.
+    loop_.post([connection = connection_, reason = std::move(reason)] {
+      if (const auto open = connection.lock()) open->close(unavailable(reason));
+    });
+  }
+
+ private:
+  EventLoop& loop_;
+  Endpoint address_;
+  std::weak_ptr<detail::Connection> connection_;
+};
+
+}  // namespace
+
+Conduit::Conduit(Hookup& hookup)
+    : loop_(hookup.loop),
+      settings_(hookup.settings),
+      observer_(hookup.observer),
+      stream_(std::move(hookup.stream)),
+      side_(hookup.side),
+      budget_(hookup.budget),
+      unsent_(budget_) {}
+
+void Conduit::start(const Hookup& hookup) {
+  remote_ = std::make_shared<FarEnd>(loop_, *stream_, weak_from_this());
+  if (settings_.listener) {
+    events_ = std::make_unique<EventReporter>(loop_, settings_, side_ == Side::acceptor, remote_);
+  }
+  set_timer(hookup.handshake_deadline);
+  on_start();
+  await_input();
+}
+
+void Conduit::establish() {
+  state_ = State::open;
+  timer_.cancel();
+  if (events_) events_->connected();
+  observer_.on_ready(*this);
+}
+
+void Conduit::on_readable() {
+  awaiting_input_ = false;
+  read();
+  await_input();
+}
+
+void Conduit::await_input() {
+  if (state_ == State::closed || (reading() && stalled()) || std::exchange(awaiting_input_, true)) return;
+  stream_->wait_readable(shared_from_this());
+}
+
+bool Conduit::read() {
+  deliver();  // What a stall left behind comes before any end of the stream.
+  if (state_ == State::closing) discard_input();
+  if (!reading() || stalled()) return false;
+  const ByteStream::Transfer input = stream_->read_some(input_room());
+  if (input.bytes == 0) {
+    take_input(0);
+    if (input.error) end(transport_error(input.error.message()), Ending::broken);
+    if (input.end && is_open()) end(transport_error("the peer closed it"), Ending::orderly);
+    if (input.end) end(transport_error("the peer closed it in the handshake"), Ending::broken);
+    return false;
+  }
+  const TimePoint now = heard_ = loop_.now();
+  // If it was this process that stood still, callers may have given up on what it reads now.
+  const bool may_be_stale = side_ == Side::acceptor && now - arrival_ > kLongPause;
+  arrival_ = may_be_stale ? now - stream_->input_age() : now;
+  take_input(input.bytes);
+  undelivered_ = true;
+  deliver();
+  loop_.worked(now);
+  return true;
+}
+
+void Conduit::discard_input() {
+  Buffer unwanted(std::size_t{64} << 10);
+  const ByteStream::Transfer input = stream_->read_some(unwanted.spare());
+  if (input.error || input.end) end(*flushed_reason_, Ending::orderly);
+}
+
+void Conduit::deliver() {
+  if (!undelivered_ || !reading()) return;
+  delivering_ = true;
+  undelivered_ = !deliver_input();
+  delivering_ = false;
+  write_output();
+  if (undelivered_ && !stalled()) settle_later();
+}
+
+void Conduit::write_output() {
+  while (!output_.empty() && !output_held_ && !congested() && reading()) {
+    std::array<std::string_view, ByteStream::kMostParts> parts;
+    const Attachment::Part* file = output_.next_file();
+    const auto written =
+        file != nullptr ? stream_->write_file(*file) : stream_->write_some(output_.peek(parts));
+    output_.consume(written.bytes);
+    if (written.error || written.end) {
+      failure_ = transport_error(written.end ? "an attached file shrank while it was being sent"
+                                             : written.error.message());
+      settle_later();
+    } else if (written.bytes == 0) {
+      blocked_ = true;
+      stream_->wait_writable(shared_from_this());
+    }
+  }
+  if (budget_ != nullptr && reading()) count_unsent();
+}
+
+void Conduit::on_writable() {
+  blocked_ = false;
+  heard_ = loop_.now();  // Only the peer's acknowledgements make room.
+  settle();
+}
+
+void Conduit::settle_later() {
+  if (std::exchange(settle_posted_, true)) return;
+  asio::post(loop_.context(), [self = shared_from_this()] {
+    self->settle_posted_ = false;
+    self->settle();
+  });
+}
+
+// All that may end calls, and so is kept out of the functions that start them.
+void Conduit::settle() {
+  if (!reading()) return;
+  write_output();
+  if (failure_) {
+    // The peer may have answered calls, or said why it left, before it went.
+    while (read()) continue;
+    return end(*failure_, Ending::broken);
+  }
+  on_progress();
+  if (reading() && flushed_reason_ && output_.empty()) {
+    state_ = State::closing;
+    stream_->finish_writing();
+    set_timer(loop_.now() + kTimeToRead);
+  }
+  deliver();
+  await_input();
+}
+
+void Conduit::count_unsent() {
+  const std::size_t bytes = owed();
+  if (bytes < unsent_.bytes()) reviews_without_progress_ = 0;
+  unsent_.set(bytes);
+  if (bytes != 0 && !review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewEvery);
+}
+
+void Conduit::pause_if_pressed() {
+  if (budget_ == nullptr || !reading() || !budget_->pressed()) return;
+  paused_ = true;
+  if (!review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewEvery);
+}
+
+void Conduit::review_memory() {
+  if (!budget_->pressed()) {
+    paused_ = false;
+    settle_later();
+  } else if (unsent_.bytes() != 0 && ++reviews_without_progress_ > kMostReviewsWithoutProgress) {
+    return reject(
+        fmt::format("it leaves {} bytes unread while the server is short of memory", unsent_.bytes()));
+  }
+  if (paused_ || unsent_.bytes() != 0) review_.start(loop_.timers(), loop_.now() + kReviewEvery);
+}
+
+void Conduit::on_alarm() {
+  const auto alive = shared_from_this();
+  const State before = state_;
+  read();  // If it is this process that was paused, the peer's answer is waiting unread.
+  if (before == State::closing) return end(*flushed_reason_, Ending::orderly);
+  if (handshaking()) return end(transport_error("the handshake timed out"), Ending::broken);
+  if (is_open()) on_timer();
+}
+
+void Conduit::reject(std::string_view violation) {
+  if (!reading()) return;
+  loop_.log().warn("closing the connection with {}: {}", remote_address(), violation);
+  say_goodbye(internal(std::string(violation)));
+  write_output();
+  end(transport_error(violation), Ending::broken);
+}
+
+void Conduit::close(const Error& reason) {
+  if (reading()) say_goodbye(reason);
+  write_output();
+  end(reason, Ending::orderly);
+}
+
+void Conduit::close_when_flushed(const Error& reason) {
+  if (std::exchange(flushed_reason_, reason)) return;
+  settle_later();
+}
+
+void Conduit::end(const Error& reason, Ending ending) {
+  if (state_ == State::closed) return;
+  const auto alive = shared_from_this();
+  state_ = State::closed;
+  timer_.cancel();
+  review_.cancel();
+  unsent_.set(0);
+  stream_->close();
+  if (events_) events_->closed(reason.message(), ending == Ending::broken);
+  observer_.on_closed(*this, reason);
+  on_shut(reason);
+  output_ = WriteQueue();
+}
+
+Error Conduit::transport_error(std::string_view what) const {
+  return {Code::unavailable, fmt::format("the connection with {} ended: {}", remote_address(), what),
+          Execution::did_not_run, Cause::transport};
+}
+
+}  // namespace roost

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "call/memory_budget.h"
+#include "call/protocol.h"
+#include "io/byte_stream.h"
+#include "io/event_loop.h"
+#include "roost/call/connection_settings.h"
+
+namespace roost {
+
+enum class Side { dialer, acceptor };
+
+// All that a protocol needs to take over a stream. The references must last until the observer's `on_closed`.
+struct Hookup {
+  EventLoop& loop;
+  const ConnectionSettings& settings;
+  detail::CallSink& sink;
+  detail::Connection::Observer& observer;
+  std::unique_ptr<ByteStream> stream;
+  Side side;
+  TimePoint handshake_deadline;
+  MemoryBudget* budget = nullptr;  // An acceptor's.
+};
+
+}  // namespace roost

@@ -1,0 +1,74 @@
+#include "support/eventually.h"
+#include "support/lab.h"
+#include "support/matchers.h"
+
+namespace roost::test {
+namespace {
+
+using wire::FrameType;
+
+Settings holding_at_most(std::size_t bytes) {
+  Settings settings = patient_settings();
+  settings.server.max_held_bytes = bytes;
+  settings.connection.ping_after = 1h;
+  return settings;
+}
+
+FramePeer ask_and_read_nothing(const LabServer& server, std::int64_t bytes, std::uint32_t features = 0) {
+  FramePeer peer = FramePeer::dial(server.server.address(), features);
+  peer.socket.send(request_bytes(1, "lab.Lab/Inflate", note("", bytes).SerializeAsString()));
+  EXPECT_TRUE(peer.socket.readable(kPatience));
+  return peer;
+}
+
+TEST(HeldBytes, PastHalfTheLimitThoseThatReadNothingAreDroppedAndOthersAreServed) {
+  const LabServer server(holding_at_most(40 << 20));
+  const std::array deaf{ask_and_read_nothing(server, 15 << 20), ask_and_read_nothing(server, 15 << 20)};
+  EXPECT_THAT(Node().lab(server.address()).blocking().Inflate(note("", 1 << 20)), Succeeds());
+  EXPECT_TRUE(eventually([&] { return server.log.has("unread while the server is short of memory"); }));
+}
+
+TEST(HeldBytes, AtTheLimitCallsAreRefusedUntilThereIsRoom) {
+  const LabServer server(holding_at_most(1 << 20));
+  FramePeer other = FramePeer::dial(server.server.address());
+  FramePeer slow = ask_and_read_nothing(server, 15 << 20);
+  const auto answer_holds = [&](const char* text) {
+    other.socket.send(request_bytes(1, "lab.Lab/Echo", note("served").SerializeAsString()));
+    return other.expect(FrameType::response).body.find(text) != std::string_view::npos;
+  };
+  EXPECT_TRUE(eventually([&] { return answer_holds("its limit of 1048576 bytes held"); }));
+  slow.socket.close();
+  EXPECT_TRUE(eventually([&] { return answer_holds("served"); }));
+}
+
+TEST(HeldBytes, OnewayCallsOfManySendersAreHeldBackTogetherAndAllRun) {
+  Settings settings = holding_at_most(1 << 20);
+  settings.threads = 1;
+  settings.server.workers = 200;
+  LabServer server(settings);
+  std::string requests;
+  for (wire::CallId id = 1; id < 100; id += 2) {
+    requests += request_bytes(id, "lab.Lab/Block", "").replace(3, 1, 1, wire::flag::kOneway);
+  }
+  for (int sender = 0; sender < 4; ++sender) {
+    FramePeer::dial(server.server.address(), wire::feature::kOneway).socket.send(requests);
+  }
+  // Half the limit is 32 calls, and each further sender gets one in.
+  ASSERT_TRUE(eventually([&] { return server.bench.entered >= 35; }));
+  EXPECT_THAT(Node().lab(server.address()).blocking().Work(note("", 50)), Succeeds());
+  EXPECT_EQ(server.bench.entered, 35);
+  server.bench.released = true;
+  EXPECT_TRUE(eventually([&] { return server.bench.entered == 200; }));
+}
+
+TEST(HeldBytes, WhatIsLeftOfACancelledCallsReplyIsNotSent) {
+  const LabServer server;
+  FramePeer peer = ask_and_read_nothing(server, 15 << 20, wire::feature::kChunks);
+  peer.socket.send(frame_bytes({FrameType::cancel, 0, 1, {}}) + request_bytes(3, "lab.Lab/Echo", ""));
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
+  EXPECT_EQ(peer.expect(FrameType::cancel).id, 1U);
+  EXPECT_EQ(peer.expect(FrameType::response).id, 3U);
+}
+
+}  // namespace
+}  // namespace roost::test
