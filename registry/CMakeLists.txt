@@ -24,6 +24,7 @@ add_library(roost_runtime
   src/runtime/heartbeat_sender.cpp
   src/runtime/listener_thread.cpp
   src/runtime/option.cpp
+  src/runtime/protocols.cpp
   src/runtime/registry_url.cpp
   src/runtime/runtime.cpp
   src/runtime/server.cpp
@@ -32,5 +33,7 @@ add_library(roost_runtime
 add_library(roost::roost ALIAS roost_runtime)
 target_link_libraries(roost_runtime
   PUBLIC roost_registry
-  PRIVATE roost_registry_internals CLI11::CLI11 tomlplusplus::tomlplusplus)
+  PRIVATE roost_registry_internals CLI11::CLI11 tomlplusplus::tomlplusplus $<TARGET_NAME_IF_EXISTS:roost_web>)
+target_compile_definitions(roost_runtime
+  PRIVATE ROOST_WITH_GRPC=$<BOOL:${ROOST_WITH_GRPC}> ROOST_WITH_HTTP=$<BOOL:${ROOST_WITH_HTTP}>)
 roost_own_code(roost_runtime ASIO)

@@ -20,6 +20,7 @@ add_library(roost_core
   src/call/codec.cpp
   src/call/conduit.cpp
   src/call/context.cpp
+  src/call/error_details.cpp
   src/call/event_reporter.cpp
   src/call/stream_core.cpp
   src/call/streams.cpp
@@ -55,15 +56,46 @@ add_library(roost_core
   src/native/link.cpp
   src/server/dispatcher.cpp
   src/server/frontend.cpp
+  src/server/opening.cpp
   src/server/server_call.cpp
   src/server/service_table.cpp
   src/server/untyped_service.cpp
-  src/server/waiting_line.cpp)
+  src/server/waiting_line.cpp
+  src/tls/context.cpp
+  src/tls/credentials.cpp
+  src/tls/dialer.cpp
+  src/tls/stream.cpp)
 target_include_directories(roost_core PRIVATE src)
-target_link_libraries(roost_core PUBLIC roost_base protobuf::libprotobuf Threads::Threads PRIVATE ZLIB::ZLIB)
+target_link_libraries(roost_core
+  PUBLIC roost_base protobuf::libprotobuf Threads::Threads
+  PRIVATE roost_proto OpenSSL::SSL ZLIB::ZLIB)
 roost_own_code(roost_core ASIO)
 
 # For the rest of this project, which may also include the headers under src/.
 add_library(roost_core_internals INTERFACE)
 target_include_directories(roost_core_internals INTERFACE src)
-target_link_libraries(roost_core_internals INTERFACE roost_core)
+target_link_libraries(roost_core_internals INTERFACE roost_core OpenSSL::SSL)
+
+# The protocols for callers in other languages, as far as they are wanted.
+if(ROOST_WITH_GRPC OR ROOST_WITH_HTTP)
+  add_library(roost_web src/web/exchange.cpp src/web/headers.cpp src/web/json.cpp)
+  target_link_libraries(roost_web PRIVATE roost_core_internals roost_proto)
+  target_compile_definitions(roost_web PRIVATE ROOST_WITH_HTTP=$<BOOL:${ROOST_WITH_HTTP}>)
+  roost_own_code(roost_web ASIO)
+endif()
+if(ROOST_WITH_HTTP)
+  target_sources(roost_web PRIVATE src/http1/request_reader.cpp src/http1/server.cpp)
+endif()
+if(ROOST_WITH_GRPC)
+  target_sources(roost_web PRIVATE
+    src/admin/health.cpp
+    src/admin/reflection.cpp
+    src/admin/schemas.cpp
+    src/grpc/client.cpp
+    src/grpc/framing.cpp
+    src/grpc/server.cpp
+    src/grpc/session.cpp)
+  target_link_libraries(roost_web PRIVATE Nghttp2::nghttp2)
+  roost_embed_schemas(roost_web standard_schemas.inc
+    grpc/health/v1/health.proto grpc/reflection/v1/reflection.proto grpc/reflection/v1alpha/reflection.proto)
+endif()

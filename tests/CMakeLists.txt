@@ -6,7 +6,10 @@ roost_add_proto(lab_api support/lab.proto IMPORT_DIRS support)
 
 add_library(roost_test_support STATIC
   support/captured_log.cpp
+  support/certificates.cpp
   support/fake_dns.cpp
+  support/http2_peer.cpp
+  support/json_bridge.cpp
   support/lab.cpp
   support/process.cpp
   support/relay.cpp
@@ -15,7 +18,7 @@ add_library(roost_test_support STATIC
 target_include_directories(roost_test_support PUBLIC .)
 target_compile_definitions(roost_test_support PUBLIC ROOST_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 target_link_libraries(roost_test_support
-  PUBLIC lab_api roost_registry_internals GTest::gmock
+  PUBLIC lab_api roost_registry_internals roost_web GTest::gmock Nghttp2::nghttp2
   PRIVATE ZooKeeper::client ${CMAKE_DL_LIBS})
 roost_own_code(roost_test_support)
 
@@ -41,6 +44,7 @@ roost_add_tests(unit
   unit/policy_test.cpp
   unit/records_test.cpp
   unit/settings_test.cpp
+  unit/web_test.cpp
   unit/wire_test.cpp)
 target_link_libraries(unit-tests PRIVATE roost_monitor)
 
@@ -62,8 +66,12 @@ roost_add_tests(calls
   calls/connection_test.cpp
   calls/events_test.cpp
   calls/failover_test.cpp
+  calls/grpc_client_test.cpp
+  calls/grpc_server_test.cpp
+  calls/http_test.cpp
   calls/lifecycle_test.cpp
-  calls/memory_test.cpp)
+  calls/memory_test.cpp
+  calls/tls_test.cpp)
 
 # With a real ZooKeeper and real processes.
 roost_add_tests(integration
@@ -84,6 +92,8 @@ roost_add_proto(awkward_api
 roost_add_tests(codegen codegen/generator_test.cpp codegen/temporaries_test.cpp)
 target_link_libraries(codegen-tests PRIVATE awkward_api)
 target_compile_definitions(codegen-tests PRIVATE ROOST_PROTOC="${Protobuf_PROTOC_EXECUTABLE}")
+
+add_subdirectory(interop)
 
 foreach(check demo docs layers)
   add_test(NAME Project.${check} COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/project/${check}_test.py")

@@ -17,7 +17,7 @@ using lab::Note;
 
 class CallStyles : public Behaviour {
  protected:
-  LabServer server{settings()};
+  WiredServer server{settings()};
   Node caller{settings()};
   lab::LabClient lab = caller.lab(server.address());
 };
@@ -110,7 +110,7 @@ TEST_P(CallStyles, ACancellationSlotEndsTheCallAndReachesTheHandler) {
 }
 
 TEST_P(CallStyles, CallsShareAConnectionAndOvertakeEachOther) {
-  const Relay relay(server.server.address());
+  const Relay relay(server.endpoint());
   const Pending slow;
   caller.lab(relay.address()).Block(note("slow"), slow.callback());
   EXPECT_EQ(caller.lab(relay.address()).blocking().Echo(note("fast"))->text(), "fast");

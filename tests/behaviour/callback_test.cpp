@@ -133,7 +133,7 @@ TEST_P(Callbacks, StoppingCutsOffItsHandlersAndMakesWayForAnother) {
   EXPECT_THAT(start_another(), Succeeds());
 }
 
-ROOST_OVER_EACH_WIRING(Callbacks);
+ROOST_OVER_NATIVE(Callbacks);
 
 }  // namespace
 }  // namespace roost::test

@@ -9,13 +9,14 @@ class Deadlines : public Behaviour {
   // Connected already, so that a short timeout is not spent on that.
   void SetUp() override { ASSERT_THAT(lab.Echo(note("")), Succeeds()); }
 
-  LabServer server{settings()};
+  WiredServer server{settings()};
   Node caller{settings()};
   lab::LabClient::Blocking lab = caller.lab(server.address()).blocking();
 };
 
 TEST_P(Deadlines, EveryCallHasOne) {
-  Node defaults{Settings()};
+  Node defaults(
+      settings([](Settings& chosen) { chosen.client.call_timeout = ClientSettings().call_timeout; }));
   const auto reply = defaults.lab(server.address()).blocking().Echo(note(""));
   EXPECT_GT(reply->remaining_ms(), 0);
   EXPECT_LE(reply->remaining_ms(), 3000);
@@ -61,7 +62,7 @@ TEST_P(Deadlines, ANestedCallHasTheDefaultTimeoutIfItsParentWaitsForEver) {
 }
 
 TEST_P(Deadlines, ACallThatExpiresUnreadWhileTheServerStandsStillIsNotRun) {
-  LabServer stalled(settings([](Settings& chosen) { chosen.threads = 1; }));
+  WiredServer stalled(settings([](Settings& chosen) { chosen.threads = 1; }));
   const auto client = caller.lab(stalled.address());
   const Pending wedge;
   client.BlockLoop(note(""), wedge.callback());

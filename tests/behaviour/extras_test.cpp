@@ -13,7 +13,7 @@ class Extras : public Behaviour {
     return caller.lab(server.address()).blocking().Mirror(options, request);
   }
 
-  LabServer server{settings()};
+  WiredServer server{settings()};
   Node caller{settings()};
 };
 
@@ -38,10 +38,67 @@ TEST_P(Extras, BadMetadataFailsItsCallAndNamesTheKeyButNotTheValue) {
   EXPECT_THAT(mirror(CallOptions().metadata("k", std::string(16'380, 'x'))),
               Fails(Code::resource_exhausted, "16385 bytes is over the limit of 16384"));
   EXPECT_THAT(mirror({}, note("spoil")),
-              CallFails(Code::internal, Execution::ran, "in the reply: metadata key 'bad key'"));
+              CallFails(Code::internal, told(Execution::ran), "in the reply: metadata key 'bad key'"));
 }
 
-TEST_P(Extras, AnAttachmentOfAnySizeComesBackBesideItsMessage) {
+TEST_P(Extras, KeysThatHttpUsesAreRefused) {
+  for (const char* key : {"Content-Length", "transfer-encoding", "grpc-status", "host"}) {
+    EXPECT_THAT(mirror(CallOptions().metadata(key, "0")),
+                CallFails(Code::invalid_argument, Execution::did_not_run, "is reserved"));
+  }
+}
+
+TEST_P(Extras, EarlyMetadataComesFirst) {
+  const auto options = CallOptions().metadata("late", "2").metadata("early", "1");
+  for (const int code : {0, 5}) {
+    const auto reply = mirror(options, note("", code));
+    EXPECT_THAT(reply.metadata().entries(), ElementsAre(Pair("early", "1"), Pair("late", "2")));
+  }
+}
+
+TEST_P(Extras, AnErrorsDetailsReachTheCaller) {
+  const auto reply = mirror({}, note("detail", 9));
+  ASSERT_THAT(reply, Fails(Code::failed_precondition, "as asked"));
+  EXPECT_EQ(reply.error().detail<lab::Note>().value_or(note("none")).text(), "detail");
+  EXPECT_THAT(mirror({}, note("", 9)).error().details(), IsEmpty());
+}
+
+ROOST_OVER_EACH_WIRING(Extras);
+
+using Gzip = Extras;
+
+TEST_P(Gzip, ACallAndAReplyCanEachChooseWhateverTheSettingsSay) {
+  const lab::Note compressible = note(std::string(5000, 'x'));
+  for (const bool wanted : {true, false}) {
+    const auto reply = mirror(CallOptions().gzip(wanted), compressible);
+    EXPECT_EQ(reply->text(), compressible.text());
+    EXPECT_EQ(reply.gzipped(), wanted);
+  }
+  EXPECT_EQ(mirror({}, compressible).gzipped(), GetParam().gzip);
+}
+
+ROOST_OVER_NATIVE_AND_GRPC(Gzip);
+
+using NativeOnly = Extras;
+
+TEST_P(NativeOnly, WhatNeedsTheRoostProtocolSaysSo) {
+  const auto lab = caller.lab(server.address());
+  EXPECT_THAT(lab.blocking().CallBack(note("")),
+              Fails(Code::unimplemented, "calls from servers need the Roost protocol"));
+  EXPECT_THAT(mirror({}, note("attach")),
+              CallFails(Code::unimplemented, told(Execution::ran), "attachments need the Roost protocol"));
+  if (over(kJson)) return;  // HTTP has no way to ask for the rest.
+  EXPECT_THAT(lab.oneway().blocking().Echo(note("")),
+              CallFails(Code::unimplemented, Execution::did_not_run, "oneway calls need"));
+  EXPECT_THAT(mirror(CallOptions().attachment(Attachment("x"))),
+              CallFails(Code::unimplemented, Execution::did_not_run, "attachments need"));
+}
+
+ROOST_OVER(NativeOnly, Wiring::Protocol::grpc, Wiring::Protocol::json);
+
+using Attachments = Extras;
+
+TEST_P(Attachments, OneOfAnySizeComesBackBesideItsMessage) {
   for (const std::size_t size : {1U, 20'000U, 258'000U, 258'100U, 16U << 20}) {
     const std::string bytes = noise(size);
     const std::string text(size / 2, 't');
@@ -56,7 +113,7 @@ TEST_P(Extras, AnAttachmentOfAnySizeComesBackBesideItsMessage) {
                         "an attachment of 16777217 bytes is over the sender's limit of 16777216"));
 }
 
-TEST_P(Extras, FileRegionsAreSentAmongOtherParts) {
+TEST_P(Attachments, FileRegionsAreSentAmongOtherParts) {
   const Scratch files;
   const std::string contents = noise(3 << 20);
   const std::string path = files.write("data", contents);
@@ -73,7 +130,7 @@ TEST_P(Extras, FileRegionsAreSentAmongOtherParts) {
   EXPECT_THAT(mirror({}), Succeeds());
 }
 
-TEST_P(Extras, LargeCallsThatAreCutShortLeaveTheConnectionSound) {
+TEST_P(Attachments, LargeCallsThatAreCutShortLeaveTheConnectionSound) {
   const Attachment large(noise(8 << 20));
   for (int round = 0; round < 30; ++round) {
     const auto reply = mirror(CallOptions(round * 100us).attachment(large));
@@ -83,11 +140,11 @@ TEST_P(Extras, LargeCallsThatAreCutShortLeaveTheConnectionSound) {
   EXPECT_THAT(server.log.lines_with("closing"), IsEmpty());
 }
 
-ROOST_OVER_EACH_WIRING(Extras);
+ROOST_OVER_NATIVE(Attachments);
 
 class Reverser final : public UntypedService {
  public:
-  Reverser() : UntypedService("any.Thing") {}
+  Reverser() : UntypedService("any.Thing", {"Three"}) {}
 
  private:
   Reply<std::string> on_call(Context& context, const std::string& request) override {
@@ -115,20 +172,17 @@ TEST_P(Untyped, AHandlerTakesEveryMethodOfItsInterfaceWithAnyBytes) {
   EXPECT_THAT(stream.finish(), Succeeds());
 }
 
-TEST_P(Untyped, ACallerReachesATypedHandlerInEachStyle) {
-  LabServer server(settings());
+TEST_P(Untyped, ACallerReachesATypedHandler) {
+  WiredServer server(settings());
   run_on(server.runtime, [&]() -> asio::awaitable<void> {
     auto stored =
         server.runtime.method(std::string("lab.Lab/") + "Inflate").call({}, note("", 3).SerializeAsString());
     const auto reply = co_await std::move(stored);
     EXPECT_EQ(*reply, note("xxx").SerializeAsString());
-    const Status written = co_await server.runtime.method("lab.Lab/Echo").call_oneway({}, "");
-    EXPECT_THAT(written, Succeeds());
   });
-  EXPECT_TRUE(eventually([&] { return server.bench.entered == 2; }));
 }
 
-ROOST_OVER_EACH_WIRING(Untyped);
+ROOST_OVER_NATIVE_AND_GRPC(Untyped);
 
 }  // namespace
 }  // namespace roost::test

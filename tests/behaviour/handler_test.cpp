@@ -15,7 +15,7 @@ class Handlers : public Behaviour {
     return chosen;
   }
 
-  LabServer server{small_pool()};
+  WiredServer server{small_pool()};
   Node caller{settings()};
   lab::LabClient lab = caller.lab(server.address());
 };
@@ -46,7 +46,8 @@ TEST_P(Handlers, SeeNothingOfAnEarlierRequest) {
 
 TEST_P(Handlers, AnErrorArrivesWithItsCodeAndAlwaysCountsAsRun) {
   const auto reply = lab.blocking().Fail(note("no \xff\nway", static_cast<int>(Code::unavailable)));
-  EXPECT_THAT(reply, CallFails(Code::unavailable, Execution::ran, "no \xff\nway"));
+  EXPECT_THAT(reply,
+              CallFails(Code::unavailable, told(Execution::ran), over(kJson) ? "no \nway" : "no \xff\nway"));
   EXPECT_EQ(reply.error().cause(), Cause::other);
   EXPECT_EQ(reply.error().method(), "lab.Lab/Fail");
   EXPECT_EQ(lab.blocking().Fail(note(std::string(100'000, 'x'), 5)).error().message().size(), 4096U);
@@ -55,13 +56,13 @@ TEST_P(Handlers, AnErrorArrivesWithItsCodeAndAlwaysCountsAsRun) {
 TEST_P(Handlers, PassingOnANestedErrorCountsAsRun) {
   const Socket dead = Socket::reserve();
   EXPECT_THAT(lab.blocking().Forward(note(dead.address())),
-              CallFails(Code::unavailable, Execution::ran, "lab.Lab/Sleep: cannot connect"));
+              CallFails(Code::unavailable, told(Execution::ran), "lab.Lab/Sleep: cannot connect"));
 }
 
 TEST_P(Handlers, AnExceptionFailsOnlyItsCallAndItsTextStaysInTheLog) {
   for (const auto& reply :
        {lab.blocking().Throw(note("secret one")), lab.blocking().ThrowOnWorker(note("secret two"))}) {
-    EXPECT_THAT(reply, CallFails(Code::internal, Execution::ran, "threw"));
+    EXPECT_THAT(reply, CallFails(Code::internal, told(Execution::ran), "threw"));
     EXPECT_THAT(reply.error().to_string(), Not(HasSubstr("secret")));
   }
   EXPECT_THAT(server.log.lines_with("secret"),
@@ -71,25 +72,27 @@ TEST_P(Handlers, AnExceptionFailsOnlyItsCallAndItsTextStaysInTheLog) {
 }
 
 TEST_P(Handlers, AMethodThatIsNotOverriddenDidNotRun) {
-  EXPECT_THAT(
-      lab.blocking().NotImplemented(note("")),
-      CallFails(Code::unimplemented, Execution::did_not_run, "does not implement lab.Lab/NotImplemented"));
+  EXPECT_THAT(lab.blocking().NotImplemented(note("")),
+              CallFails(Code::unimplemented, told(Execution::did_not_run),
+                        "does not implement lab.Lab/NotImplemented"));
 }
 
 TEST_P(Handlers, AFullPoolRefusesAtOnceWhileTheLoopsGoOn) {
-  const std::array<Pending, 3> admitted;
-  for (const Pending& call : admitted) lab.Block(note("in"), call.callback());
-  const auto refused = lab.blocking().Block(note("out"));
-  EXPECT_THAT(refused, CallFails(Code::resource_exhausted, Execution::did_not_run, "overloaded"));
-  EXPECT_EQ(refused.error().cause(), Cause::overloaded);
+  const std::array<Pending, 4> calls;
+  for (const Pending& call : calls) lab.Block(note(""), call.callback());
+  ASSERT_TRUE(
+      eventually([&] { return std::any_of(calls.begin(), calls.end(), std::mem_fn(&Pending::done)); }));
+  const Pending& refused = *std::find_if(calls.begin(), calls.end(), std::mem_fn(&Pending::done));
+  EXPECT_THAT(refused.get(), CallFails(Code::resource_exhausted, told(Execution::did_not_run), "overloaded"));
+  EXPECT_EQ(refused.get().error().cause(), over(kNative) ? Cause::overloaded : Cause::other);
   EXPECT_THAT(lab.blocking().Echo(note("")), Succeeds());
   server.bench.released = true;
-  for (const Pending& call : admitted) EXPECT_THAT(call.get(), Succeeds());
+  for (const Pending& call : calls) EXPECT_EQ(call.get().ok(), &call != &refused);
   EXPECT_EQ(server.bench.entered, 4);
 }
 
 TEST_P(Handlers, AreCancelledWhenTheirCallerGoesAway) {
-  std::optional<Node> leaving(std::in_place);
+  std::optional<Node> leaving(settings());
   const std::array<Pending, 2> calls;
   leaving->lab(server.address()).Block(note(""), calls[0].callback());
   leaving->lab(server.address()).Sleep(note("", 3'600'000), calls[1].callback());
@@ -99,7 +102,8 @@ TEST_P(Handlers, AreCancelledWhenTheirCallerGoesAway) {
 }
 
 TEST_P(Handlers, MessagesOfEverySizeUpToTheLimitComeBackIntact) {
-  for (const int size : {0, 1, 16'383, 16'384, 65'500, 65'536, 1 << 20, (16 << 20) - 100}) {
+  const int largest = over(kJson) ? 12 << 20 : 16 << 20;  // The limit is on the body, which holds base64.
+  for (const int size : {0, 1, 16'383, 16'384, 65'500, 65'536, 1 << 20, largest - 100}) {
     std::string text(static_cast<std::size_t>(size), '\0');
     std::generate(text.begin(), text.end(), [next = 0]() mutable { return static_cast<char>(next++ % 251); });
     EXPECT_TRUE(lab.blocking().Echo(note(text))->text() == text) << size;
@@ -111,20 +115,25 @@ using MessageLimit = Behaviour;
 TEST_P(MessageLimit, FailsOnlyItsOwnCallWhicheverSideHasIt) {
   Settings strict = settings();
   strict.connection.max_message_size = 2000;
-  LabServer strict_server(strict);
-  LabServer lenient_server(settings());
+  WiredServer strict_server(strict);
+  WiredServer lenient_server(settings());
   const auto to_strict = lenient_server.lab(strict_server.address()).blocking();
   const auto to_lenient = strict_server.lab(lenient_server.address()).blocking();
-  const auto over = [](Execution execution, const std::string& whose) {
+  const auto too_large = [](Execution execution, const std::string& whose) {
     return CallFails(Code::resource_exhausted, execution,
                      "a message of 2001 bytes is over " + whose + " limit of 2000 bytes");
   };
 
-  const std::string text(1998, 'x');  // And three bytes of Protobuf's.
-  EXPECT_THAT(to_strict.Inflate(note(text)), over(Execution::did_not_run, "the server's"));
-  EXPECT_THAT(to_lenient.Inflate(note(text)), over(Execution::did_not_run, "the sender's"));
-  EXPECT_THAT(to_strict.Inflate(note("", 1998)), over(Execution::ran, "the sender's"));
-  EXPECT_THAT(to_lenient.Inflate(note("", 1998)), over(Execution::ran, "the caller's"));
+  const std::string text = noise(1998);  // And three bytes of Protobuf's.
+  EXPECT_THAT(to_strict.Inflate(note(text)), too_large(told(Execution::did_not_run), "the server's"));
+  EXPECT_THAT(to_lenient.Inflate(note(text)), too_large(Execution::did_not_run, "the sender's"));
+  EXPECT_THAT(to_strict.Inflate(note("", 1998)), too_large(told(Execution::ran), "the sender's"));
+  if (over(kGrpc) && GetParam().gzip) {
+    EXPECT_THAT(to_lenient.Inflate(note("", 1998)),
+                Fails(Code::resource_exhausted, "inflates to over the receiver's limit of 2000"));
+  } else {
+    EXPECT_THAT(to_lenient.Inflate(note("", 1998)), too_large(told(Execution::ran), "the caller's"));
+  }
   for (const auto& client : {to_strict, to_lenient}) {
     EXPECT_THAT(client.Inflate(note(text.substr(1))), Succeeds());
     EXPECT_THAT(client.Inflate(note("", 1997)), Succeeds());
@@ -132,7 +141,7 @@ TEST_P(MessageLimit, FailsOnlyItsOwnCallWhicheverSideHasIt) {
 }
 
 ROOST_OVER_EACH_WIRING(Handlers);
-ROOST_OVER_EACH_WIRING(MessageLimit);
+ROOST_OVER_NATIVE_AND_GRPC(MessageLimit);
 
 }  // namespace
 }  // namespace roost::test

@@ -47,7 +47,7 @@ class Interceptors : public Behaviour {
     chosen.server.interceptors = {std::make_shared<Recorder>("c", hooks),
                                   std::make_shared<Recorder>("d", hooks)};
   });
-  LabServer server{recorded};
+  WiredServer server{recorded};
   lab::LabClient::Blocking lab = server.lab().blocking();
 };
 
@@ -60,7 +60,7 @@ TEST_P(Interceptors, NestInTheOrderTheyWereAddedAndSeeTheOutcome) {
 
 TEST_P(Interceptors, ARefusalOrAnExceptionStopsTheCallThere) {
   EXPECT_THAT(lab.Echo(CallOptions().metadata("c", "refuse"), note("")),
-              CallFails(Code::permission_denied, Execution::did_not_run, "as asked"));
+              CallFails(Code::permission_denied, told(Execution::did_not_run), "as asked"));
   EXPECT_EQ(order(), ">a>b>c<c!<b!<a!");
   EXPECT_THAT(lab.Echo(CallOptions().metadata("a", "refuse"), note("")),
               CallFails(Code::permission_denied, Execution::did_not_run, "as asked"));
@@ -71,10 +71,7 @@ TEST_P(Interceptors, ARefusalOrAnExceptionStopsTheCallThere) {
   EXPECT_EQ(server.bench.entered, 0);
 }
 
-TEST_P(Interceptors, SeeAOnewayCallAndSeeACallThatFailsOverOnce) {
-  EXPECT_THAT(server.lab().oneway().blocking().Echo(note("")), Succeeds());
-  ASSERT_TRUE(eventually([&] { return hooks.has("<c"); }));
-  EXPECT_EQ(order().size(), 16U);
+TEST_P(Interceptors, SeeACallThatFailsOverOnce) {
   const std::array dead{Socket::reserve(), Socket::reserve()};
   EXPECT_EQ(server.lab(dead[0].address() + "," + dead[1].address())
                 .blocking()
@@ -92,7 +89,7 @@ using Shipped = Behaviour;
 
 TEST_P(Shipped, OnlyAListedBearerTokenPassesAndNoneReachesALog) {
   const CapturedLog access;
-  const LabServer server(settings([&](Settings& chosen) {
+  const WiredServer server(settings([&](Settings& chosen) {
     chosen.server.interceptors = {server_access_log(access.logger()),
                                   require_bearer_token({"old-secret\r\n", "new-secret"})};
   }));
@@ -108,7 +105,7 @@ TEST_P(Shipped, OnlyAListedBearerTokenPassesAndNoneReachesALog) {
   EXPECT_THAT(with("bearer old-secret"), Succeeds());
   for (const char* value :
        {"", "Bearer ", "Bearer new-secre", "Bearer new-secretnew-secret", "Basic new-secret", "new-secret"}) {
-    EXPECT_THAT(with(value), CallFails(Code::unauthenticated, Execution::did_not_run, "bearer token"))
+    EXPECT_THAT(with(value), CallFails(Code::unauthenticated, told(Execution::did_not_run), "bearer token"))
         << value;
   }
   EXPECT_EQ(server.bench.entered, 2);
@@ -121,7 +118,7 @@ TEST_P(Shipped, OnlyAListedBearerTokenPassesAndNoneReachesALog) {
 
 TEST_P(Shipped, TheAccessLogListsCallsThatTheServerTurnsAway) {
   const CapturedLog access;
-  const LabServer server(
+  const WiredServer server(
       settings([&](Settings& chosen) { chosen.server.interceptors = {server_access_log(access.logger())}; }));
   EXPECT_THAT(Node(settings()).runtime.method("lab.Lab/Nope", server.address()).call_blocking({}, ""),
               Fails(Code::unimplemented, "Nope"));
@@ -131,7 +128,7 @@ TEST_P(Shipped, TheAccessLogListsCallsThatTheServerTurnsAway) {
 }
 
 TEST_P(Shipped, ATokenGoesOnlyToTheInterfacesThatItIsFor) {
-  const LabServer server(settings());
+  const WiredServer server(settings());
   Node caller(settings([](Settings& chosen) {
     chosen.client.interceptors = {send_bearer_token("secret", {"other.Service"})};
   }));

@@ -4,15 +4,18 @@
 namespace roost::test {
 namespace {
 
-using Limit = Behaviour;
-
-auto refused(const char* text) { return CallFails(Code::resource_exhausted, Execution::did_not_run, text); }
+class Limit : public Behaviour {
+ protected:
+  static auto refused(const char* text) {
+    return CallFails(Code::resource_exhausted, told(Execution::did_not_run), text);
+  }
+};
 auto waited() {
   return CallFails(Code::deadline_exceeded, Execution::did_not_run, "cap on calls or bytes in flight");
 }
 
 TEST_P(Limit, AtAClientsCapACallWaitsWithinItsDeadline) {
-  LabServer server(settings());
+  WiredServer server(settings());
   Node caller(settings([](Settings& chosen) { chosen.client.max_calls_in_flight = 2; }));
   const auto lab = caller.lab(server.address());
   const std::array<Pending, 5> calls;
@@ -25,18 +28,18 @@ TEST_P(Limit, AtAClientsCapACallWaitsWithinItsDeadline) {
 }
 
 TEST_P(Limit, BytesAreCappedTooButOneCallOfAnySizeAlwaysFits) {
-  LabServer server(settings());
+  WiredServer server(settings());
   Node caller(settings([](Settings& chosen) { chosen.client.max_bytes_in_flight = 1000; }));
   const auto lab = caller.lab(server.address());
   const Pending large;
-  lab.Block(CallOptions().attachment(Attachment(noise(5000))), note(""), large.callback());
+  lab.Block(note(noise(5000)), large.callback());
   EXPECT_THAT(lab.blocking().Echo(50ms, note("x")), waited());
   server.bench.released = true;
   EXPECT_THAT(large.get(), Succeeds());
 }
 
 TEST_P(Limit, EachPermitComesBackOnceHoweverItsCallEnds) {
-  LabServer server(settings());
+  WiredServer server(settings());
   const Socket dead = Socket::reserve();
   Node caller(settings([](Settings& chosen) { chosen.client.max_calls_in_flight = 3; }));
   const auto lab = caller.lab(server.address() + "," + dead.address());
@@ -70,26 +73,28 @@ TEST_P(Limit, AServerRefusesCallsPastAMethodsAnInterfacesOrItsOwnCap) {
        "lab.Lab is at its limit of 2"},
       {[](Settings& chosen) { chosen.server.max_concurrent_calls = 2; }, "it is at its limit of 2"}};
   for (const auto& [change, text] : cases) {
-    LabServer server(settings(change));
+    WiredServer server(settings(change));
     for (int round = 1; round <= 2; ++round) {  // The places of a caller that has gone are free again.
       Node caller(settings());
       const auto lab = caller.lab(server.address());
       ASSERT_TRUE(eventually([&] { return server.bench.cancelled == 2 * (round - 1); }));
       for (int call = 0; call < 2; ++call) lab.Sleep(note("", 3'600'000), Pending().callback());
+      ASSERT_TRUE(eventually([&] { return server.bench.entered == 2 * round; }));
+
       EXPECT_THAT(lab.blocking().Sleep(note("")), refused(text));
-      EXPECT_TRUE(eventually([&] { return server.bench.entered == 2 * round; }));
     }
   }
 }
 
 TEST_P(Limit, AMethodsOwnPoolKeepsItFromStarvingTheRest) {
-  LabServer server(settings([](Settings& chosen) {
+  WiredServer server(settings([](Settings& chosen) {
     chosen.server.workers = 1;
     chosen.server.limits["lab.Lab/Block"] = {.workers = 2, .worker_queue = 0};
   }));
   Node caller(settings());
   const auto lab = caller.lab(server.address());
   for (int call = 0; call < 2; ++call) lab.Block(note(""), Pending().callback());
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
   EXPECT_THAT(lab.blocking().Block(note("")), refused("its 2 workers are busy"));
   EXPECT_THAT(lab.blocking().Work(note("")), Succeeds());
 }
@@ -97,13 +102,14 @@ TEST_P(Limit, AMethodsOwnPoolKeepsItFromStarvingTheRest) {
 TEST_P(Limit, OneForSomethingThatIsNotServedStopsTheStart) {
   EXPECT_THAT(
       [] {
-        const LabServer server(settings([](Settings& chosen) { chosen.server.limits["lab.Lab/Blok"] = {}; }));
+        const WiredServer server(
+            settings([](Settings& chosen) { chosen.server.limits["lab.Lab/Blok"] = {}; }));
       },
       ::testing::ThrowsMessage<Exception>(HasSubstr("limits are set for 'lab.Lab/Blok'")));
 }
 
 TEST_P(Limit, WithOneLoopAndOneWorkerACallIntoTheSameServerWorksOrFailsByItsDeadline) {
-  LabServer server(settings([](Settings& chosen) { chosen.threads = chosen.server.workers = 1; }));
+  WiredServer server(settings([](Settings& chosen) { chosen.threads = chosen.server.workers = 1; }));
   const auto lab = server.lab().blocking();
   EXPECT_THAT(lab.ForwardBlocking(note(server.address())), Succeeds());
   server.bench.on_work = [&] { EXPECT_THAT(lab.Block(50ms, note("")), Fails(Code::deadline_exceeded, "")); };

@@ -113,7 +113,19 @@ TEST_P(Oneway, ShutdownFlushesThoseThatLingerOrHaveYetToConnect) {
   EXPECT_EQ(server.bench.entered, 5000);
 }
 
-ROOST_OVER_EACH_WIRING(Oneway);
+TEST_P(Oneway, CanBeUntypedAndPassesThroughInterceptorsOnBothSides) {
+  const CapturedLog access;
+  LabServer server(settings([&](Settings& chosen) {
+    chosen.server.interceptors = {server_access_log(access.logger())};
+    chosen.client.interceptors = {client_access_log(access.logger())};
+  }));
+  server.runtime.method("lab.Lab/Echo").call_oneway({}, "", count_written());
+  EXPECT_TRUE(eventually([&] {
+    return written == 1 && access.has("served lab.Lab/Echo") && access.has("called lab.Lab/Echo");
+  }));
+}
+
+ROOST_OVER_NATIVE(Oneway);
 
 }  // namespace
 }  // namespace roost::test

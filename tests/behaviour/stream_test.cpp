@@ -166,10 +166,10 @@ TEST_P(Streams, AnErrorAndMetadataComeAfterTheMessagesBeforeThem) {
   const auto stream = blocking.Count(CallOptions().metadata("key", "value"), note("fail", 5));
   EXPECT_EQ(count_replies(stream), 5);
   const Status outcome = stream.finish();
-  EXPECT_THAT(outcome, CallFails(Code::aborted, Execution::ran, "as asked"));
+  EXPECT_THAT(outcome, CallFails(Code::aborted, told(Execution::ran), "as asked"));
   EXPECT_EQ(outcome.metadata().get("key"), "value");
   EXPECT_THAT(blocking.NotImplemented().finish(),
-              CallFails(Code::unimplemented, Execution::did_not_run, "does not implement"));
+              CallFails(Code::unimplemented, told(Execution::did_not_run), "does not implement"));
 }
 
 TEST_P(Streams, ASlowReaderHoldsUpItsOwnWriterAndNothingElse) {
@@ -178,7 +178,8 @@ TEST_P(Streams, ASlowReaderHoldsUpItsOwnWriterAndNothingElse) {
   for (int call = 0; call < 20; ++call) {
     ASSERT_THAT(caller.lab(server.address()).blocking().Echo(note("")), Succeeds());
   }
-  EXPECT_LT(server.taps.written, 300);
+  EXPECT_LT(server.taps.written,
+            over(kNative) ? 300 : 900);  // HTTP/2 has a window of its own, between two more.
   EXPECT_EQ(count_replies(blocking.Count(note("", kMany))), kMany);
   EXPECT_EQ(count_replies(unread), 2000);
 }
@@ -246,7 +247,7 @@ TEST_P(Streams, BlockingOnesHaveThreadsOfTheirOwn) {
   const auto held = client.SumBlocking();
   ASSERT_TRUE(eventually([&] { return small.taps.started == 1; }));
   EXPECT_THAT(client.SumBlocking().finish(),
-              CallFails(Code::resource_exhausted, Execution::did_not_run, "overloaded"));
+              CallFails(Code::resource_exhausted, told(Execution::did_not_run), "overloaded"));
   EXPECT_THAT(caller.lab(small.address()).blocking().Block(note("")), Succeeds());
 }
 
@@ -291,11 +292,12 @@ TEST_P(Streams, AnUntypedCallerCanUseAnyShapeAndIsToldOfAWrongOne) {
   const auto garbled = method("lab.Taps/Sum").stream_blocking();
   EXPECT_THAT(garbled.write("\xff\xff\xff"), Succeeds());
   EXPECT_THAT(garbled.finish(), Fails(Code::internal, "not valid for its type"));
-  EXPECT_THAT(method("lab.Taps/Sum").call_blocking({}, ""),
-              Fails(Code::unimplemented, "is a streaming method"));
-  EXPECT_THAT(method("lab.Lab/Echo").stream_blocking().finish(),
-              Fails(Code::unimplemented, "is a unary method"));
   EXPECT_THAT(method("lab.Lab").call_blocking({}, ""), Fails(Code::invalid_argument, "is not a method"));
+  // Over gRPC the shapes differ only in their number of messages.
+  EXPECT_THAT(method("lab.Taps/Count").call_blocking({}, note("", 2).SerializeAsString()),
+              Fails(Code::unimplemented, over(kNative) ? "is a streaming method" : "more than one message"));
+  EXPECT_THAT(method("lab.Lab/Echo").stream_blocking().finish(),
+              Fails(Code::unimplemented, over(kNative) ? "is a unary method" : "has no message"));
 }
 
 TEST_P(Streams, PassThroughInterceptorsOnBothSides) {
@@ -308,7 +310,7 @@ TEST_P(Streams, PassThroughInterceptorsOnBothSides) {
                                   send_bearer_token("secret", {"lab.Taps"})};
   }));
   EXPECT_THAT(caller.runtime.client<lab::TapsClient>(guarded.address()).blocking().ChatBlocking().finish(),
-              CallFails(Code::unauthenticated, Execution::did_not_run, "no bearer token"));
+              CallFails(Code::unauthenticated, told(Execution::did_not_run), "no bearer token"));
   EXPECT_THAT(
       member.runtime.client<lab::TapsClient>(guarded.address()).blocking().Count(note("", 3)).finish(),
       Succeeds());
@@ -318,7 +320,7 @@ TEST_P(Streams, PassThroughInterceptorsOnBothSides) {
                           HasSubstr("called lab.Taps/Count: OK")));
 }
 
-ROOST_OVER_EACH_WIRING(Streams);
+ROOST_OVER_NATIVE_AND_GRPC(Streams);
 
 }  // namespace
 }  // namespace roost::test

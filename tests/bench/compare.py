@@ -3,110 +3,67 @@
 
 import argparse
 import os
-import socket
 import statistics
-import subprocess
 import sys
-import time
-from dataclasses import dataclass, field
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
+
+from contestants import Contestant, Load, Measurement, measure, tls_environment
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    size: int
-    connections: int
-    in_flight: int
+    load: Load
     style: str
     polling: bool = True  # False turns Roost's polling off.
+    tls: bool = False
+    protocol: str = "roost"  # Of Roost's client.
     least_ratio: float = 0  # Of Roost's rate to gRPC's.
     most_p99_us: float = 0
 
-    def lone_caller(self) -> bool:
-        return self.connections * self.in_flight == 1
-
-
-@dataclass(frozen=True)
-class Contestant:
-    name: str
-    program: Path
-    style: str
-    environment: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Measurement:
-    rate: float
-    p50_us: float
-    p99_us: float
-
 
 WORKLOADS = [
-    Workload("one call at a time", 32, 1, 1, "async", least_ratio=3),
-    Workload("one call at a time, no polling", 32, 1, 1, "async", polling=False),
-    Workload("one blocking caller", 32, 1, 1, "sync"),
-    Workload("pipelined", 32, 1, 256, "async", least_ratio=20),
-    Workload("64 blocking threads", 32, 1, 64, "sync"),
-    Workload("4 KiB", 4096, 1, 64, "async"),
-    Workload("many connections", 32, 64, 1, "async"),
-    Workload("1 MiB", 1 << 20, 1, 4, "async"),
-    Workload("1 MiB attachment", 1 << 20, 1, 4, "attachment"),
-    Workload("oneway", 32, 1, 256, "oneway"),
-    Workload("stream", 32, 1, 1, "stream", least_ratio=5),
-    Workload("small beside 16 MiB", 16 << 20, 1, 2, "beside", most_p99_us=5000),
+    Workload("one call at a time", Load(32, 1, 1), "async", least_ratio=3),
+    Workload("one call at a time, no polling", Load(32, 1, 1), "async", polling=False),
+    Workload("one blocking caller", Load(32, 1, 1), "sync"),
+    Workload("pipelined", Load(32, 1, 256), "async", least_ratio=20),
+    Workload("64 blocking threads", Load(32, 1, 64), "sync"),
+    Workload("4 KiB", Load(4096, 1, 64), "async"),
+    Workload("many connections", Load(32, 64, 1), "async"),
+    Workload("1 MiB", Load(1 << 20, 1, 4), "async"),
+    Workload("1 MiB attachment", Load(1 << 20, 1, 4), "attachment"),
+    Workload("oneway", Load(32, 1, 256), "oneway"),
+    Workload("stream", Load(32, 1, 1), "stream", least_ratio=5),
+    Workload("small beside 16 MiB", Load(16 << 20, 1, 2), "beside", most_p99_us=5000),
+    Workload("TLS, pipelined", Load(32, 1, 256), "async", tls=True, least_ratio=20),
+    Workload("TLS, 1 MiB", Load(1 << 20, 1, 4), "async", tls=True),
+    Workload("gRPC wire, from h2load", Load(32, 4, 64), "grpc", least_ratio=4),
+    Workload("gRPC wire, pipelined", Load(32, 1, 256), "async", protocol="grpc"),
+    Workload("gRPC wire, 1 MiB", Load(1 << 20, 1, 4), "async", protocol="grpc"),
+    Workload("gRPC wire, stream", Load(32, 1, 1), "stream", protocol="grpc"),
+    Workload("HTTP/JSON, from h2load", Load(32, 64, 1), "http"),
 ]
 
 # The nearest that the others have to each of Roost's styles. With none, they sit the row out.
 NEAREST_STYLE = {
-    "grpc": {"async": "async", "sync": "sync", "attachment": "async", "oneway": "async", "stream": "stream"},
-    "bare": {"async": "async", "sync": "sync", "attachment": "async"},
+    "grpc": {"async": "async", "sync": "sync", "attachment": "async", "oneway": "async", "stream": "stream",
+             "grpc": "grpc"},
+    "bare": {"async": "async", "sync": "sync", "attachment": "async", "http": "async"},
 }
 
 
-def contestants(directory: Path, workload: Workload) -> list[Contestant]:
-    bare_polls = workload.polling and workload.lone_caller()
-    settings = {} if workload.polling else {"ROOST_POLL_WINDOW": "0s"}
-    return [Contestant("roost", directory / "echo-roost", workload.style, settings)] + [
-        Contestant(name, directory / f"echo-{name}", styles[workload.style], {"BARE_POLL": "1"} if bare_polls else {})
-        for name, styles in NEAREST_STYLE.items() if workload.style in styles
-    ]
-
-
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
-
-
-def wait_for_port(port: int, server: "subprocess.Popen[bytes]") -> None:
-    deadline = time.monotonic() + 10
-    while server.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.01)
-    sys.exit(f"{server.args!r} did not start listening")
-
-
-def measure(contestant: Contestant, workload: Workload, seconds: float, cores: list[int]) -> Measurement:
-    port = free_port()
-    environment = os.environ | contestant.environment
-
-    def command(core: int, *arguments: object) -> list[str]:
-        return [str(word) for word in ("taskset", "-c", core, contestant.program, *arguments)]
-
-    with subprocess.Popen(command(cores[0], "server", port), env=environment, stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_for_port(port, server)
-            shape = (workload.size, workload.connections, workload.in_flight, seconds, contestant.style)
-            client = subprocess.run(command(cores[-1], "client", port, *shape), env=environment, text=True,
-                                    capture_output=True, timeout=seconds + 30, check=False)
-        finally:
-            server.kill()
-    if client.returncode != 0:
-        sys.exit(f"{contestant.name} failed on '{workload.name}': {client.stdout}{client.stderr}")
-    rate, p50_us, p99_us, _errors = map(float, client.stdout.split())
-    return Measurement(rate, p50_us, p99_us)
+def contestants(arguments: argparse.Namespace, workload: Workload, scratch: Path) -> list[Contestant]:
+    shared = tls_environment(scratch) if workload.tls else {}
+    own = {"ROOST_PROTOCOL": workload.protocol} | ({} if workload.polling else {"ROOST_POLL_WINDOW": "0s"})
+    if workload.polling and workload.load.connections * workload.load.in_flight == 1:
+        shared["BARE_POLL"] = "1"
+    entered = [Contestant("roost", arguments.programs / "echo-roost", workload.style, shared | own)]
+    for name, styles in NEAREST_STYLE.items():
+        if workload.style in styles and (name != "bare" or (not workload.tls and workload.protocol == "roost")):
+            entered.append(Contestant(name, arguments.programs / f"echo-{name}", styles[workload.style], shared))
+    return entered + [Contestant(program.name, program, workload.style, shared) for program in arguments.peer]
 
 
 def median_run(runs: list[Measurement]) -> Measurement:
@@ -116,14 +73,15 @@ def median_run(runs: list[Measurement]) -> Measurement:
 
 def report(workload: Workload, medians: dict[str, Measurement]) -> bool:
     """Prints the workload's row, and returns whether Roost met its target."""
-    roost, grpc, bare = medians["roost"], medians.get("grpc"), medians.get("bare")
+    roost, grpc, bare = medians.pop("roost"), medians.pop("grpc", None), medians.pop("bare", None)
     cells = [
         f"{roost.rate:11,.0f}",
         f"{grpc.rate:10,.0f}" if grpc else f"{'-':>10}",
         f"{bare.rate:11,.0f}" if bare else f"{'-':>11}",
         f"{roost.rate / grpc.rate:8.1f}" if grpc else f"{'-':>8}",
         f"{roost.rate / bare.rate:9.0%}" if bare else f"{'-':>9}",
-        f"{roost.p50_us:9.1f}{roost.p99_us:9.1f}",
+        f"{roost.p50_us:9.1f}{roost.p99_us:9.1f}" if roost.p99_us else f"{'-':>9}{'-':>9}",
+        *(f"  {roost.rate / peer.rate:.1f}x {name} ({peer.rate:,.0f})" for name, peer in medians.items()),
     ]
     met, target = True, ""
     if grpc and workload.least_ratio:
@@ -141,6 +99,8 @@ def main() -> int:
     parser.add_argument("--seconds", type=float, default=2, help="the length of each run (default: 2)")
     parser.add_argument("--rounds", type=int, default=3, help="interleaved runs of each contestant (default: 3)")
     parser.add_argument("--only", default="", help="run only the workloads whose names contain this")
+    parser.add_argument("--peer", type=Path, action="append", default=[], metavar="PROGRAM",
+                        help="also run an outside program that has the same command line and those workloads' styles")
     arguments = parser.parse_args()
     workloads = [workload for workload in WORKLOADS if arguments.only in workload.name]
     if not workloads or arguments.rounds < 1:
@@ -152,12 +112,13 @@ def main() -> int:
     print(f"{'workload':31}{'Roost':>11}{'gRPC':>10}{'bare':>11}{'x gRPC':>8}{'of bare':>9}"
           f"{'p50 us':>9}{'p99 us':>9}")
     missed = False
-    for workload in workloads:
-        runs: dict[str, list[Measurement]] = {}
-        for _ in range(arguments.rounds):
-            for contestant in contestants(arguments.programs, workload):
-                runs.setdefault(contestant.name, []).append(measure(contestant, workload, arguments.seconds, cores))
-        missed |= not report(workload, {name: median_run(measured) for name, measured in runs.items()})
+    with tempfile.TemporaryDirectory() as scratch:
+        for workload in workloads:
+            runs: dict[str, list[Measurement]] = {}
+            for contestant in contestants(arguments, workload, Path(scratch)) * arguments.rounds:
+                measured = measure(contestant, workload.load, arguments.seconds, cores, Path(scratch))
+                runs.setdefault(contestant.name, []).append(measured)
+            missed |= not report(workload, {name: median_run(measured) for name, measured in runs.items()})
     return 1 if missed else 0
 
 

@@ -1,6 +1,7 @@
 // gRPC at its fastest on one core: completion queues, each polled by the only thread that uses it.
 #include <grpcpp/grpcpp.h>
 
+#include <fstream>
 #include <list>
 #include <optional>
 
@@ -12,6 +13,25 @@ namespace {
 
 constexpr int kLargestMessage = 64 << 20;
 constexpr int kRequestsAwaited = 512;
+
+// The file that one of Roost's TLS variables names. Empty if it is not set.
+std::string pem_from(const char* variable) {
+  const char* path = std::getenv(variable);
+  std::ifstream file(path != nullptr ? path : "");
+  return {std::istreambuf_iterator<char>(file), {}};
+}
+
+std::shared_ptr<grpc::ServerCredentials> server_credentials() {
+  grpc::SslServerCredentialsOptions tls;
+  tls.pem_key_cert_pairs.push_back({pem_from("ROOST_TLS_KEY"), pem_from("ROOST_TLS_CERTIFICATE")});
+  return tls.pem_key_cert_pairs.front().private_key.empty() ? grpc::InsecureServerCredentials()
+                                                            : grpc::SslServerCredentials(tls);
+}
+
+std::shared_ptr<grpc::ChannelCredentials> channel_credentials() {
+  const grpc::SslCredentialsOptions tls{pem_from("ROOST_TLS_CA"), {}, {}};
+  return tls.pem_root_certs.empty() ? grpc::InsecureChannelCredentials() : grpc::SslCredentials(tls);
+}
 
 class Tag {
  public:
@@ -76,7 +96,7 @@ class Slot final : public Tag {
 int serve(std::uint16_t port) {
   Echo::AsyncService service;
   grpc::ServerBuilder builder;
-  builder.AddListeningPort("127.0.0.1:" + std::to_string(port), grpc::InsecureServerCredentials());
+  builder.AddListeningPort("127.0.0.1:" + std::to_string(port), server_credentials());
   builder.SetMaxReceiveMessageSize(kLargestMessage);
   builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
   builder.RegisterService(&service);
@@ -100,8 +120,9 @@ std::unique_ptr<Echo::Stub> connect(std::uint16_t port) {
   arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
   arguments.SetInt(GRPC_ARG_ENABLE_DEADLINE_CHECKS, 1);
   arguments.SetMaxReceiveMessageSize(kLargestMessage);
-  return Echo::NewStub(grpc::CreateCustomChannel("ipv4:127.0.0.1:" + std::to_string(port),
-                                                 grpc::InsecureChannelCredentials(), arguments));
+  arguments.SetSslTargetNameOverride("bench.Echo");
+  return Echo::NewStub(
+      grpc::CreateCustomChannel("ipv4:127.0.0.1:" + std::to_string(port), channel_credentials(), arguments));
 }
 
 void set_deadline(grpc::ClientContext& context) {

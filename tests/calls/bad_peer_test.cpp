@@ -26,8 +26,9 @@ std::vector<Breach> breaches() {
   const std::string request = request_bytes(1, "lab.Lab/Echo", "");
   const std::string waits = request_bytes(1, "lab.Lab/Sleep", note("", 3'600'000).SerializeAsString());
   return {
-      {"Http", false, "GET / HTTP/1.1\r\n\r\n", "not the Roost protocol"},
-      {"Tls", false, "\x16\x03\x01", "not the Roost protocol"},
+      {"Unknown", false, "hello?", "not the Roost protocol"},
+      {"BadHttp", false, "SSH-2.0-client\r\n\r\n", "malformed HTTP request"},
+      {"Tls", false, "\x16\x03\x01", "does not speak TLS"},
       {"WrongVersionAtFirst", false, patched(hello_bytes(false), 1, "\x09"), "wrong protocol version 9"},
       {"NoHello", false, request, "REQUEST frame before HELLO"},
       {"ShortHello", false, frame_bytes({FrameType::hello, 0, 0, "abc"}), "malformed HELLO"},
@@ -55,8 +56,7 @@ TEST_P(BadClient, LosesOnlyItsOwnConnectionWithOneLogLine) {
 
   const Socket socket = Socket::connect(server.server.address());
   socket.send((GetParam().after_handshake ? hello_bytes(false) : "") + GetParam().bytes);
-  std::string answer;
-  for (std::string part = socket.receive(); !part.empty(); part = socket.receive()) answer += part;
+  const std::string answer = socket.receive_all();
   EXPECT_THAT(answer, HasSubstr(GetParam().cause));
   EXPECT_THAT(server.log.lines_with(socket.address()), ElementsAre(HasSubstr(GetParam().cause)));
 

@@ -24,7 +24,7 @@ TEST_F(RegistrationTest, AServerIsListedFromStartToStopAndNothingElseIs) {
   EXPECT_THAT(
       node->data,
       ::testing::StartsWith(
-          R"({"version":1,"implementation":"roost::test::LabBench","protocols":["roost"],"instance":")"));
+          R"({"version":1,"implementation":"roost::test::LabBench","protocols":["roost","grpc","http"],"instance":")"));
   EXPECT_THAT(server.server.stop(), Succeeds());
   EXPECT_THAT(tree->children(kLabDirectory), IsEmpty());
   EXPECT_THAT(tree->children("/roost/instances"), IsEmpty());

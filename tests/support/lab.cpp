@@ -31,6 +31,8 @@ std::string this_thread_name() {
 Note LabBench::enter(const Context& context, const Note& request) {
   Note reply = note(request.text());
   reply.set_served_by(context.server_address().to_string());
+  reply.set_caller(fmt::format("{}{}", context.remote()->encrypted() ? "tls:" : "",
+                               fmt::join(context.remote()->identity(), ",")));
   reply.set_thread(this_thread_name());
   reply.set_remaining_ms((context.deadline() - Clock::now()) / 1ms);
   ++entered;
@@ -98,10 +100,15 @@ Reply<Note> LabBench::Forward(Context& context, const Note& request) {
 }
 
 Reply<Note> LabBench::Mirror(Context& context, const Note& request) {
-  context.reply_metadata() = context.metadata();
+  for (const auto& [key, value] : context.metadata().entries()) {
+    (key == "early" ? context.early_metadata() : context.reply_metadata()).add(key, value);
+  }
+  if (request.text().size() > 1000) context.gzip_reply(context.gzipped());
   if (request.text() == "spoil") context.reply_metadata().add("bad key", "");
   context.reply_attachment() = context.attachment();
-  if (request.number() != 0) co_return Error(static_cast<Code>(request.number()), "as asked");
+  if (request.text() == "attach") context.reply_attachment() = Attachment("attached");
+  const Error failure(static_cast<Code>(request.number()), "as asked");
+  if (request.number() != 0) co_return request.text() == "detail" ? failure.with_detail(request) : failure;
   co_return enter(context, request);
 }
 

@@ -98,6 +98,12 @@ std::string Socket::receive(std::size_t most) const {
   return bytes;
 }
 
+std::string Socket::receive_all() const {
+  std::string all;
+  for (std::string part = receive(); !part.empty(); part = receive()) all += part;
+  return all;
+}
+
 void Socket::close() {
   if (valid()) ::close(std::exchange(descriptor_, -1));
 }

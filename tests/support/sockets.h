@@ -40,6 +40,8 @@ class Socket {
   bool readable(std::chrono::milliseconds within) const;
   // Empty once the peer has gone.
   std::string receive(std::size_t most = std::size_t{64} << 10) const;
+  // All that comes until the peer has gone.
+  std::string receive_all() const;
   void close();
 
  private:

@@ -110,6 +110,7 @@ std::string classes_for(const pb::ServiceDescriptor& service) {
   return client_class(service, client_class_of(service), comment, {}, members) +
          fmt::format(fmt::runtime(pattern::kServiceClass), fmt::arg("interface", service.full_name()),
                      fmt::arg("service", service_class_of(service)),
+                     fmt::arg("file_table", descriptor_table_of(*service.file())),
                      fmt::arg("bindings", expand_all(pattern::kBinding)),
                      fmt::arg("handlers", expand_all(pattern::kHandlers)));
 }

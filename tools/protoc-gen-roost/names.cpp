@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <google/protobuf/compiler/cpp/names.h>
+#include <google/protobuf/descriptor.pb.h>
 
 #include <boost/algorithm/string/replace.hpp>
 
@@ -48,6 +49,16 @@ std::string function_of(const pb::MethodDescriptor& method) {
                      name == client_class_of(*method.service()) ||
                      name == service_class_of(*method.service());
   return fmt::format("{}{}", name, taken ? "_" : "");
+}
+
+std::string descriptor_table_of(const pb::FileDescriptor& file) {
+  if (file.options().optimize_for() == pb::FileOptions::LITE_RUNTIME) return "nullptr";
+  std::string name = "&::descriptor_table_";
+  for (const char character : file.name()) {
+    const auto byte = static_cast<unsigned char>(character);
+    name += std::isalnum(byte) != 0 ? std::string(1, character) : fmt::format("_{:x}", byte);
+  }
+  return name;
 }
 
 std::string stem_of(const pb::FileDescriptor& file) {

@@ -20,6 +20,8 @@ std::string service_class_of(const google::protobuf::ServiceDescriptor& service)
 // The method's name, with an underscore added if C++ or the generated classes have a use for it.
 std::string function_of(const google::protobuf::MethodDescriptor& method);
 
+// The address of the table that registers the file's schema, or a null pointer if it is built without one.
+std::string descriptor_table_of(const google::protobuf::FileDescriptor& file);
 // "a/b.proto" gives "a/b".
 std::string stem_of(const google::protobuf::FileDescriptor& file);
 

@@ -31,7 +31,7 @@ inline constexpr std::string_view kServiceClass = R"(
 class {service} : public ::roost::Service {{
  protected:
   {service}()
-      : ::roost::Service({{"{interface}", {{{bindings}}}}}) {{}}
+      : ::roost::Service({{"{interface}", {{{bindings}}}, {file_table}}}) {{}}
 
  private:{handlers}}};
 )";

@@ -13,20 +13,32 @@ PARTS: dict[str, list[str]] = {
     "wire": ["base"],
     "policy": ["base"],
     "io": ["base"],
-    "call": ["io"],
+    "tls": ["io"],
+    "call": ["io", "v1"],
     "discovery": ["io"],
     "native": ["call", "wire"],
-    "server": ["native", "discovery", "policy"],
-    "client": ["native", "discovery", "policy"],
+    "web": ["call"],
+    "http1": ["web"],
+    "grpc": ["web"],
+    "server": ["native", "tls", "discovery", "policy"],
+    "admin": ["server"],
+    "client": ["native", "tls", "discovery", "policy"],
     "interceptors": ["call"],
     "zk": ["io", "policy"],
     "directory": ["zk", "discovery", "v1"],
-    "runtime": ["server", "client", "interceptors", "directory"],
+    "runtime": ["admin", "client", "grpc", "http1", "interceptors", "directory"],
     "judge": ["base"],
     "daemon": ["judge", "runtime"],
 }
 IO_FREE = {"base", "wire", "policy", "judge"}
-ONLY_IN = {"zookeeper/": "zk", "CLI/": "runtime", "toml++/": "runtime"}
+ONLY_IN = {
+    "zookeeper/": "zk",
+    "CLI/": "runtime",
+    "toml++/": "runtime",
+    "nghttp2/": "grpc",
+    "boost/beast": "http1",
+    "openssl/ssl.h": "tls",
+}
 LIBRARIES = ("rpc-core", "registry", "monitor")
 INCLUDE = re.compile(r'^\s*#\s*include\s*(["<])([^">]+)[">]', re.MULTILINE)
 

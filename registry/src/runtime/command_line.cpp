@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "runtime/setting_table.h"
 #include "runtime/settings_file.h"
+#include "tls/credentials.h"
 
 namespace roost {
 namespace {
@@ -59,6 +60,7 @@ std::optional<int> parse_command_line(int argc, const char* const* argv, const s
   }
   Status status = apply_sources(app, options);
   if (status) status = validate(settings);
+  if (status) status = tls::check_files(settings.tls);
   if (status) return std::nullopt;
   fmt::print(stderr, "{}\n", printable(status.error().message()));
   return kUsageError;

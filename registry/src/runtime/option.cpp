@@ -66,6 +66,26 @@ Option Option::boolean(std::string name, bool& value, std::string help) {
       [](bool on) { return std::string(on ? "true" : "false"); }, [](bool /*on*/) { return Status(); });
 }
 
+Option Option::by_index(std::string name, std::string help, const std::vector<std::string>& names,
+                        const std::function<std::size_t()>& get,
+                        const std::function<void(std::size_t)>& set) {
+  const auto unknown = [names](std::string_view text) {
+    return invalid_argument(fmt::format("'{}' is not one of {}", text, fmt::join(names, ", ")));
+  };
+  const auto set_by_name = [=](std::string_view text) -> Status {
+    const auto found = std::find(names.begin(), names.end(), lower_case(trim(text)));
+    if (found == names.end()) return unknown(text);
+    set(static_cast<std::size_t>(found - names.begin()));
+    return {};
+  };
+  return {std::move(name),
+          "TEXT",
+          std::move(help),
+          set_by_name,
+          [=] { return names.at(get()); },
+          [=] { return get() < names.size() ? Status() : unknown(std::to_string(get())); }};
+}
+
 Option Option::duration(std::string name, Duration& value, std::string help, Duration least, Duration most) {
   return make_option(std::move(name), "DURATION", std::move(help), value, parse_duration, format_duration,
                      in_range(least, most, format_duration));

@@ -8,7 +8,9 @@
 #include "io/task_group.h"
 #include "roost/client/untyped_method.h"
 #include "runtime/listener_thread.h"
+#include "runtime/protocols.h"
 #include "runtime/registry_url.h"
+#include "tls/credentials.h"
 
 namespace roost {
 namespace {
@@ -33,9 +35,7 @@ std::shared_ptr<Registry> make_registry(const Settings& settings, const Log& log
 }
 
 std::shared_ptr<Feed> feed_of_addresses(std::string_view addresses) {
-  const auto parsed = Endpoint::parse_list(addresses);
-  return Feed::fixed("at the given addresses",
-                     parsed ? Result<Listing>(listing_of(*parsed)) : parsed.error());
+  return Feed::fixed("at the given addresses", parse_addresses(addresses));
 }
 
 std::shared_ptr<LoopGroup> make_loops(const Settings& settings, const Log& log) {
@@ -74,14 +74,16 @@ class Runtime::State {
       log.error("destroying tasks that ignored cancellation for {}", format_duration(kTaskGrace));
     }
     loops->stop();
+    if (transports.tls) transports.tls->freeze();
   }
 
   const Settings settings;
   const Log log{settings.logger};
+  const Transports transports = *make_transports(settings, log);
   const std::shared_ptr<Registry> registry;
   const std::shared_ptr<LoopGroup> loops = make_loops(settings, log);
   const std::shared_ptr<ClientHub> hub =
-      std::make_shared<ClientHub>(loops, settings.client, settings.connection);
+      std::make_shared<ClientHub>(loops, settings.client, settings.connection, transports);
   std::deque<TaskGroup> tasks;
   std::atomic<bool> stopping = false;
   ListenerThread listeners{log};

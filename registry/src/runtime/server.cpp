@@ -6,7 +6,9 @@
 
 #include "discovery/advertise.h"
 #include "runtime/heartbeat_sender.h"
+#include "runtime/protocols.h"
 #include "server/frontend.h"
+#include "tls/credentials.h"
 
 namespace roost {
 namespace {
@@ -73,6 +75,7 @@ class Server::State {
       return drained_;
     }
     phase_ = Phase::stopping;
+    stopping_.request_stop();
 
     // The server takes calls until it has deregistered, so those must be left time to finish.
     const TimePoint deadline = Clock::now() + settings_.drain_timeout;
@@ -118,13 +121,21 @@ class Server::State {
     effective.server = settings_;
     if (Status valid = validate(effective); !valid) return valid;
 
+    standard_services_ = make_standard_services(services_, stopping_.get_token());
+    for (const auto& standard : standard_services_) services_.add_standard(*standard);
     if (Status opened = services_.open(settings_); !opened) return opened;
     pools_made_ = true;
-    frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection);
+    frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection,
+                      runtime_.hub().transports());
     return {};
   }
 
   Status listen() {
+    if (const auto& tls = runtime_.hub().transports().tls;
+        tls && tls->required() && !tls->has_certificate()) {
+      return failed_precondition(
+          "TLS is required, so a server needs tls-certificate and tls-key; or set tls to permissive");
+    }
     const auto bound = frontend_->listen(*Endpoint::parse(settings_.listen));
     if (!bound) return bound.error();
     const auto advertised = choose_advertised(*bound, settings_.advertise, settings_.advertise_from,
@@ -150,6 +161,7 @@ class Server::State {
       Provider& provider = offer[interface];
       provider.address = address_;
       provider.implementation = implementation;
+      provider.protocols = served_protocols();
       provider.instance = identity.instance();
       provider.heartbeats = !is_monitor;
     }
@@ -162,7 +174,7 @@ class Server::State {
     }
     if (!is_monitor) {
       const auto open_channel = [this](const std::string& monitor) {
-        return runtime_.channel(kMonitorInterface, monitor);
+        return runtime_.channel(kMonitorInterface, fmt::format("{}://{}", kNativeProtocol, monitor));
       };
       heartbeats_.emplace(open_channel, runtime_.loops(), services_.pools(),
                           registry.watch(kMonitorInterface), std::move(identity));
@@ -178,6 +190,8 @@ class Server::State {
   Status drained_;
   bool takes_callbacks_ = false;
   std::atomic<bool> pools_made_ = false;  // Readable while `stop` holds the mutex.
+  std::stop_source stopping_;
+  std::vector<std::unique_ptr<Service>> standard_services_;
   ServiceTable services_;
   Endpoint address_;
   asio::io_context waiting_room_;  // Where `run` waits for a signal.

@@ -1,6 +1,9 @@
 #include "runtime/setting_table.h"
 
+#include "roost/discovery/provider.h"
+#include "runtime/protocols.h"
 #include "runtime/registry_url.h"
+#include "tls/credentials.h"
 
 namespace roost {
 namespace {
@@ -14,6 +17,7 @@ Status status_of(const Result<Value>& result) {
 
 Status check_registry(std::string_view text) { return status_of(parse_registry_url(text)); }
 Status check_listen(std::string_view text) { return status_of(Endpoint::parse(text)); }
+Status check_server_names(std::string_view text) { return status_of(tls::ServerNames::parse(text)); }
 Status check_advertise(std::string_view text) {
   return text.empty() ? Status() : status_of(Endpoint::parse(text, 0));
 }
@@ -24,6 +28,7 @@ std::vector<Option> setting_table(Settings& settings) {
   ServerSettings& server = settings.server;
   ClientSettings& client = settings.client;
   ConnectionSettings& connection = settings.connection;
+  TlsSettings& tls = settings.tls;
   ZooKeeperSettings& zookeeper = settings.zookeeper;
   constexpr std::size_t kGibibyte = std::size_t{1} << 30;
   return {
@@ -51,6 +56,8 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::duration("drain-timeout", server.drain_timeout,
                        "How long a stopping server waits for calls in flight"),
 
+      Option::choice("protocol", client.protocol,
+                     "What a client speaks where it has the choice: roost or grpc", {"roost", "grpc"}),
       Option::duration("call-timeout", client.call_timeout, "The timeout of a call that sets none", 1us),
       Option::number("retries", client.retries,
                      "Other providers to ask after one refuses a call without running it", 0, 15),
@@ -79,6 +86,10 @@ std::vector<Option> setting_table(Settings& settings) {
                        0s, 10s),
       Option::number("linger-bytes", connection.linger_bytes, "The bytes at which it stops gathering", 1,
                      kGibibyte),
+      Option::number("max-streams", connection.max_streams, "Calls at once on one HTTP/2 connection", 1,
+                     1'000'000),
+      Option::duration("http-idle-timeout", connection.http_idle_timeout,
+                       "How long an HTTP/1.1 connection stays open without a request", 1ms),
       Option::duration("read-idle", connection.read_idle,
                        "The listener is told of this long without a read; 0s is never"),
       Option::duration("write-idle", connection.write_idle, "The same, without a write"),
@@ -91,6 +102,20 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::number("receive-buffer", connection.socket.receive_buffer,
                      "SO_RCVBUF; 0 leaves it to the kernel", 0, kGibibyte),
 
+      Option::choice("tls", tls.mode, "off, permissive or required; auto is required once any of it is set",
+                     {"auto", "off", "permissive", "required"}),
+      Option::text("tls-certificate", tls.certificate,
+                   "A PEM file of this process's certificate and its chain"),
+      Option::text("tls-key", tls.key, "A PEM file of its private key"),
+      Option::text("tls-ca", tls.ca, "A PEM file of the certificates that peers must chain to"),
+      Option::text("tls-server-name", tls.server_name,
+                   "The name in servers' certificates: [interface=]name,...; by default, the interface's",
+                   check_server_names),
+      Option::choice("tls-client-certificates", tls.client_certificates,
+                     "ignored, optional or required; auto is required if tls-ca is set",
+                     {"auto", "ignored", "optional", "required"}),
+      Option::duration("tls-reload-every", tls.reload_every,
+                       "How often those files are looked at for changes", 1ms),
       Option::duration("session-timeout", zookeeper.session_timeout,
                        "The ZooKeeper session timeout to ask for", 100ms, 1h),
       Option::duration("registry-wait", zookeeper.wait,
@@ -121,7 +146,12 @@ Status validate(const Settings& settings) {
   if (settings.zookeeper.retry_first > settings.zookeeper.retry_longest) {
     return invalid_argument("registry-retry-first is longer than registry-retry-longest");
   }
-  return {};
+  const std::vector<std::string> built = served_protocols();
+  if (settings.client.protocol == ClientSettings::Protocol::grpc &&
+      std::count(built.begin(), built.end(), kGrpcProtocol) == 0) {
+    return invalid_argument("protocol: this program was built without gRPC");
+  }
+  return tls::check_settings(settings.tls);
 }
 
 }  // namespace roost

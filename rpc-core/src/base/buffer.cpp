@@ -27,6 +27,12 @@ Buffer Buffer::copy_of(std::string_view bytes) {
   return copy;
 }
 
+void Buffer::grow(std::size_t room) {
+  Buffer larger(size() + room);  // Blocks double in size, so adding to one takes linear time.
+  larger.commit(view().copy(larger.end_, size()));
+  swap(larger);
+}
+
 Buffer Buffer::share() const {
   Buffer copy;
   if (block_ != nullptr) block_->owners.fetch_add(1, std::memory_order_relaxed);

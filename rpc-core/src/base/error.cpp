@@ -23,23 +23,31 @@ std::string_view to_string(Execution execution) {
 }
 
 Error::Error(Code code, std::string message, Execution execution, Cause cause)
-    : Error(Details{code == Code::ok || code > Code::unauthenticated ? Code::unknown : code,
-                    execution,
-                    cause,
-                    std::move(message),
-                    {},
-                    {}}) {}
+    : Error(Facts{code == Code::ok || code > Code::unauthenticated ? Code::unknown : code,
+                  execution,
+                  cause,
+                  std::move(message),
+                  {},
+                  {},
+                  {}}) {}
 
-Error::Error(Details details) : details_(std::make_shared<const Details>(std::move(details))) {}
+Error::Error(Facts facts) : facts_(std::make_shared<const Facts>(std::move(facts))) {}
 
 Error Error::with_execution(Execution execution) const {
-  Details details = *details_;
-  details.execution = execution;
-  return Error(std::move(details));
+  Facts facts = *facts_;
+  facts.execution = execution;
+  return Error(std::move(facts));
+}
+
+Error Error::with_details(std::vector<ErrorDetail> details) const {
+  Facts facts = *facts_;
+  facts.details = std::move(details);
+  return Error(std::move(facts));
 }
 
 Error Error::with_call(std::string_view method, std::vector<Attempt> attempts) const {
-  return Error(Details{code(), execution(), cause(), message(), std::string(method), std::move(attempts)});
+  return Error(
+      Facts{code(), execution(), cause(), message(), std::string(method), std::move(attempts), details()});
 }
 
 std::string Error::to_string() const {

@@ -1,6 +1,7 @@
 #include "roost/base/metadata.h"
 
 #include <algorithm>
+#include <array>
 
 #include "base/text.h"
 
@@ -17,6 +18,8 @@ const detail::Extras& or_none(const std::shared_ptr<const detail::Extras>& extra
 const Metadata& detail::WithExtras::metadata() const { return or_none(extras_).metadata; }
 const Attachment& detail::WithExtras::attachment() const { return or_none(extras_).attachment; }
 
+bool detail::WithExtras::gzipped() const { return or_none(extras_).gzip.value_or(false); }
+
 Metadata& Metadata::add(std::string_view key, std::string value) {
   entries_.emplace_back(lower_case(key), std::move(value));
   return *this;
@@ -30,14 +33,49 @@ std::optional<std::string_view> Metadata::get(std::string_view key) const {
   return found->second;
 }
 
-Status Metadata::check() const {
+bool Metadata::is_reserved(std::string_view key) {
+  static constexpr std::array<std::string_view, 24> kReserved{"accept",
+                                                              "accept-encoding",
+                                                              "connect-protocol-version",
+                                                              "connect-timeout-ms",
+                                                              "connection",
+                                                              "content-encoding",
+                                                              "content-length",
+                                                              "content-type",
+                                                              "expect",
+                                                              "grpc-accept-encoding",
+                                                              "grpc-encoding",
+                                                              "grpc-message",
+                                                              "grpc-message-type",
+                                                              "grpc-status",
+                                                              "grpc-timeout",
+                                                              "host",
+                                                              "http2-settings",
+                                                              "keep-alive",
+                                                              "proxy-connection",
+                                                              "te",
+                                                              "trailer",
+                                                              "transfer-encoding",
+                                                              "upgrade",
+                                                              "user-agent"};
+  return std::find(kReserved.begin(), kReserved.end(), key) != kReserved.end();
+}
+
+bool Metadata::can_hold(std::string_view key, std::string_view value) {
   const auto is_text = [](char character) { return character >= ' ' && character <= '~'; };
+  return is_word(key, "-_.") && (is_binary(key) || std::all_of(value.begin(), value.end(), is_text));
+}
+
+Status Metadata::check() const {
   std::size_t size = 0;
   for (const auto& [key, value] : entries_) {
-    if (!is_word(key, "-_.")) {
+    if (is_reserved(key)) {
+      return invalid_argument(fmt::format("metadata key '{}' is reserved by HTTP or gRPC", key));
+    }
+    if (!can_hold(key, {})) {
       return invalid_argument(fmt::format("metadata key '{}' is not made of letters, digits and -_.", key));
     }
-    if (!key.ends_with("-bin") && !std::all_of(value.begin(), value.end(), is_text)) {
+    if (!can_hold(key, value)) {
       return invalid_argument(
           fmt::format("metadata '{0}' is not printable ASCII; for bytes, name it '{0}-bin'", key));
     }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <boost/algorithm/string/case_conv.hpp>
+#include <boost/locale/encoding_utf.hpp>
 
 namespace roost {
 
@@ -14,7 +14,19 @@ std::string_view trim(std::string_view text) {
 }
 
 std::string lower_case(std::string_view text) {
-  return boost::algorithm::to_lower_copy(std::string(text), std::locale::classic());
+  std::string lower(text);
+  std::transform(lower.begin(), lower.end(), lower.begin(), [](char character) {
+    return character >= 'A' && character <= 'Z' ? static_cast<char>(character - 'A' + 'a') : character;
+  });
+  return lower;
+}
+
+std::string_view without_bom(std::string_view text) {
+  return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+std::string valid_utf8(std::string_view text) {
+  return boost::locale::conv::utf_to_utf<char>(text.begin(), text.end());
 }
 
 std::vector<std::string_view> split_list(std::string_view text, char separator) {
@@ -46,7 +58,8 @@ std::string printable(std::string_view text) {
 
 bool is_word(std::string_view text, std::string_view also) {
   return !text.empty() && std::all_of(text.begin(), text.end(), [also](char character) {
-    return std::isalnum(character, std::locale::classic()) || also.find(character) != std::string_view::npos;
+    return (character >= 'a' && character <= 'z') || (character >= 'A' && character <= 'Z') ||
+           (character >= '0' && character <= '9') || also.find(character) != std::string_view::npos;
   });
 }
 

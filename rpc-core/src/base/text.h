@@ -11,6 +11,10 @@ namespace roost {
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
+std::string_view without_bom(std::string_view text);
+// Drops whatever is not UTF-8.
+std::string valid_utf8(std::string_view text);
+
 // Splits, trims each item and drops the empty ones.
 std::vector<std::string_view> split_list(std::string_view text, char separator = ',');
 

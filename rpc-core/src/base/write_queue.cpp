@@ -5,7 +5,7 @@
 namespace roost {
 namespace {
 
-constexpr std::size_t kFirstPartSize = std::size_t{16} << 10;
+constexpr std::size_t kQuietPartSize = std::size_t{16} << 10;
 constexpr std::size_t kPartSize = std::size_t{64} << 10;
 constexpr std::size_t kShareFrom = std::size_t{16} << 10;
 
@@ -13,17 +13,22 @@ constexpr std::size_t kShareFrom = std::size_t{16} << 10;
 
 // A queue that has filled one part with small writes is in a busy batch.
 void WriteQueue::add_part(std::size_t room) {
-  const bool busy = !parts_.empty() && parts_.back().own.size() > kFirstPartSize / 2 &&
+  const bool busy = !parts_.empty() && parts_.back().own.size() > kQuietPartSize / 2 &&
                     parts_.back().own.size() < kPartSize;
-  parts_.push_back({Buffer(std::max(room, busy ? kPartSize : kFirstPartSize)), {}});
+  const std::size_t usual = parts_.empty() ? static_cast<std::size_t>(start_) : kQuietPartSize;
+  parts_.push_back({Buffer(std::max(room, busy ? kPartSize : usual)), {}});
+}
+
+void WriteQueue::append(std::string_view bytes) {
+  if (!bytes.empty()) bytes.copy(extend(bytes.size()), bytes.size());
 }
 
 void WriteQueue::append(const Buffer& bytes) {
   if (bytes.size() >= kShareFrom) {
     parts_.push_back({bytes.share(), {}});
     queued_ += bytes.size();
-  } else if (!bytes.empty()) {
-    bytes.view().copy(extend(bytes.size()), bytes.size());
+  } else {
+    append(bytes.view());
   }
 }
 
@@ -33,7 +38,7 @@ void WriteQueue::append(const Attachment& bytes) {
       parts_.push_back({{}, part});
       queued_ += part.size;
     } else {
-      part.bytes().copy(extend(part.size), part.size);
+      append(part.bytes());
     }
   }
 }
@@ -44,6 +49,16 @@ std::span<const std::string_view> WriteQueue::peek(std::span<std::string_view> v
     views[count] = parts_[count].own.empty() ? parts_[count].shared.bytes() : parts_[count].own.view();
   }
   return views.first(count);
+}
+
+void WriteQueue::move_to(WriteQueue& other, std::size_t count) {
+  while (count > 0) {
+    std::string_view oldest;
+    oldest = peek({&oldest, 1}).front().substr(0, count);
+    other.append(oldest);
+    consume(oldest.size());
+    count -= oldest.size();
+  }
 }
 
 void WriteQueue::consume(std::size_t count) {

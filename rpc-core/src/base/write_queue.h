@@ -14,6 +14,11 @@ namespace roost {
 // An empty queue holds no buffer.
 class WriteQueue {
  public:
+  // How much room its first part has. A queue that may hold one small message needs little.
+  enum class Start : std::uint16_t { small = 256, large = 16 << 10 };
+
+  explicit WriteQueue(Start start = Start::large) : start_(start) {}
+
   // Adds `count` contiguous bytes, which the caller must fill at once.
   char* extend(std::size_t count) {
     if (parts_.empty() || parts_.back().own.spare().size() < count) add_part(count);
@@ -23,6 +28,7 @@ class WriteQueue {
     queued_ += count;
     return start;
   }
+  void append(std::string_view bytes);
   void append(const Buffer& bytes);
   void append(const Attachment& bytes);
 
@@ -33,6 +39,8 @@ class WriteQueue {
     return parts_.front().shared.is_file() ? &parts_.front().shared : nullptr;
   }
   void consume(std::size_t count);
+  // Copies the oldest bytes, which must be in memory, to the end of `other`, and consumes them.
+  void move_to(WriteQueue& other, std::size_t count);
 
   std::size_t size() const { return queued_ - consumed_; }
   bool empty() const { return queued_ == consumed_; }
@@ -52,6 +60,7 @@ class WriteQueue {
 
   void add_part(std::size_t room);
 
+  Start start_;
   std::vector<Part> parts_;
   std::uint64_t queued_ = 0;
   std::uint64_t consumed_ = 0;

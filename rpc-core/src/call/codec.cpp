@@ -88,6 +88,14 @@ Buffer gzip(std::string_view bytes) {
   return Buffer::copy_of(packed);
 }
 
+std::optional<Buffer> gzip_if_wanted(const Buffer& message, std::optional<bool> chosen, bool by_default) {
+  constexpr std::size_t kCompressFrom = 1024;
+  if (!chosen.value_or(by_default && message.size() >= kCompressFrom)) return std::nullopt;
+  Buffer packed = gzip(message.view());
+  if (!chosen && packed.size() >= message.size()) return std::nullopt;
+  return packed;
+}
+
 Result<std::string> gunzip(const Encoded& bytes, std::size_t limit) {
   // Protobuf's own gzip reader takes a stream that is cut short for a whole one.
   std::string packed;

@@ -18,9 +18,15 @@ constexpr int kMostReviewsWithoutProgress = 10;
 class FarEnd final : public detail::RemoteEnd {
  public:
   FarEnd(EventLoop& loop, const ByteStream& stream, std::weak_ptr<detail::Connection> connection)
-      : loop_(loop), address_(stream.remote()), connection_(std::move(connection)) {}
+      : loop_(loop),
+        address_(stream.remote()),
+        encrypted_(stream.encrypted()),
+        identity_(stream.identity()),
+        connection_(std::move(connection)) {}
 
   const Endpoint& address() const override { return address_; }
+  bool encrypted() const override { return encrypted_; }
+  const std::vector<std::string>& identity() const override { return identity_; }
   const EventLoop* loop() const override { return &loop_; }
   std::shared_ptr<detail::Connection> connection() const override { return connection_.lock(); }
 
@@ -34,6 +40,8 @@ class FarEnd final : public detail::RemoteEnd {
  private:
   EventLoop& loop_;
   Endpoint address_;
+  bool encrypted_;
+  std::vector<std::string> identity_;
   std::weak_ptr<detail::Connection> connection_;
 };
 
@@ -55,7 +63,17 @@ void Conduit::start(const Hookup& hookup) {
   }
   set_timer(hookup.handshake_deadline);
   on_start();
+  if (hookup.refusal) {
+    say_goodbye(*hookup.refusal);
+    return close_when_flushed(*hookup.refusal);
+  }
+  take_input(hookup.first_bytes.copy(input_room().data(), hookup.first_bytes.size()));
   await_input();
+  if (hookup.first_bytes.empty()) return;
+  heard_ = loop_.now();
+  arrival_ = heard_ - stream_->input_age();
+  undelivered_ = true;
+  settle_later();
 }
 
 void Conduit::establish() {
@@ -83,7 +101,7 @@ bool Conduit::read() {
   const ByteStream::Transfer input = stream_->read_some(input_room());
   if (input.bytes == 0) {
     take_input(0);
-    if (input.error) end(transport_error(input.error.message()), Ending::broken);
+    if (!input.error.empty()) end(transport_error(input.error), Ending::broken);
     if (input.end && is_open()) end(transport_error("the peer closed it"), Ending::orderly);
     if (input.end) end(transport_error("the peer closed it in the handshake"), Ending::broken);
     return false;
@@ -102,7 +120,7 @@ bool Conduit::read() {
 void Conduit::discard_input() {
   Buffer unwanted(std::size_t{64} << 10);
   const ByteStream::Transfer input = stream_->read_some(unwanted.spare());
-  if (input.error || input.end) end(*flushed_reason_, Ending::orderly);
+  if (input.over()) end(*flushed_reason_, Ending::orderly);
 }
 
 void Conduit::deliver() {
@@ -121,9 +139,9 @@ void Conduit::write_output() {
     const auto written =
         file != nullptr ? stream_->write_file(*file) : stream_->write_some(output_.peek(parts));
     output_.consume(written.bytes);
-    if (written.error || written.end) {
-      failure_ = transport_error(written.end ? "an attached file shrank while it was being sent"
-                                             : written.error.message());
+    if (written.over()) {
+      failure_ =
+          transport_error(written.end ? "an attached file shrank while it was being sent" : written.error);
       settle_later();
     } else if (written.bytes == 0) {
       blocked_ = true;

@@ -76,6 +76,7 @@ class Conduit : public detail::Connection,
   void end(const Error& reason, Ending ending);
 
   bool reading() const { return state_ <= State::open; }
+  bool closing_soon() const { return flushed_reason_.has_value(); }
   bool handshaking() const { return state_ == State::handshaking; }
   bool paused() const { return paused_; }
   // A write follows the input that is being delivered.

@@ -22,4 +22,11 @@ detail::Extras& Context::reply_extras() {
   return *reply_extras_;
 }
 
+void Context::merge_early_metadata() {
+  detail::Extras& extras = reply_extras();
+  extras.early = early_metadata_.entries().size();
+  for (const auto& [key, value] : extras.metadata.entries()) early_metadata_.add(key, value);
+  extras.metadata = std::exchange(early_metadata_, {});
+}
+
 }  // namespace roost

@@ -23,7 +23,12 @@ struct Hookup {
   std::unique_ptr<ByteStream> stream;
   Side side;
   TimePoint handshake_deadline;
-  MemoryBudget* budget = nullptr;  // An acceptor's.
+  // An acceptor's.
+  MemoryBudget* budget = nullptr;
+  std::string first_bytes{};       // Read from the stream already.
+  std::optional<Error> refusal{};  // If set, the peer is only told this.
+
+  std::string authority{};  // What a dialer calls its server.
 };
 
 }  // namespace roost

@@ -7,9 +7,21 @@
 #include "roost/call/outbound_call.h"
 #include "roost/call/stream_core.h"
 
+namespace google::protobuf {
+class MethodDescriptor;
+}
+
 // What a protocol provides to servers and clients. A protocol only translates: it never runs a handler,
 // keeps a deadline or retries. Everything here is for the connection's loop.
 namespace roost::detail {
+
+// Error texts are cut to this.
+inline constexpr std::size_t kLongestErrorText = 4096;
+
+// `what` is in the plural.
+inline Error native_only(std::string_view what) {
+  return unimplemented(fmt::format("{} need the Roost protocol, and cannot go over gRPC or HTTP", what));
+}
 
 // A call that a handler is still working on.
 class InboundCall {
@@ -18,6 +30,8 @@ class InboundCall {
   virtual void abandon() = 0;
   // Null unless it is a stream.
   virtual StreamCore* open_stream() = 0;
+  // What goes ahead of a stream's first reply, once that has been written. It has not been checked.
+  virtual const Metadata& metadata_for_head() = 0;
 
  protected:
   ~InboundCall() = default;
@@ -27,7 +41,8 @@ class InboundCall {
 class Responder {
  public:
   virtual void respond(std::uint64_t id, const Result<Buffer>& outcome, const Extras* extras) = 0;
-  virtual StreamOutlet& outlet() = 0;
+  // Null for a protocol without streams.
+  virtual StreamOutlet* outlet() = 0;
   virtual const std::shared_ptr<Remote>& remote() const = 0;
 
  protected:
@@ -47,6 +62,12 @@ struct CallRequest {
   std::size_t payload_size() const { return detail::payload_size(message.size(), extras.get()); }
 };
 
+// For a protocol whose calls do not say what they are.
+struct MethodInfo {
+  bool streaming = false;
+  const google::protobuf::MethodDescriptor* schema = nullptr;  // Null if this process does not have it.
+};
+
 // Where a connection delivers the calls that it receives.
 class CallSink {
  public:
@@ -54,6 +75,7 @@ class CallSink {
   virtual InboundCall* accept(Responder& responder, const CallRequest& request) = 0;
   // Of a call that the protocol itself has turned away.
   virtual void report_refusal(std::string_view method, const Remote& remote, const Error& error) = 0;
+  virtual Result<MethodInfo> describe(std::string_view method) const = 0;
   virtual bool takes_calls() const = 0;
 
  protected:

@@ -20,6 +20,7 @@ StreamCore::Step StreamCore::try_read(StoredMessage& message) {
   if (inbox_.empty()) return ready(Want::message) ? Step::over : Step::wait;
   message = std::move(inbox_.front());
   inbox_.pop_front();
+  gzipped_ = message.gzipped;
   read_bytes_ += cost_of(message.view().size());
   if (read_bytes_ >= kCreditStep) flush_soon();
   return Step::done;
@@ -39,9 +40,9 @@ StreamCore::Step StreamCore::try_write(Result<Buffer>& message) {
   written_ = true;
   credit_ -= cost_of(message->size());
   if (outbox_.empty() && may_send_now()) {
-    outlet_->send_message(id_, *message);
+    outlet_->send_message(id_, *message, gzip_);
   } else {
-    outbox_.push_back(std::move(*message));
+    outbox_.emplace_back(std::move(*message), gzip_);
     flush_soon();
   }
   return Step::done;
@@ -99,6 +100,16 @@ void StreamCore::close_writing() {
   wake();
 }
 
+void StreamCore::set_gzip(std::optional<bool> wanted) {
+  const std::scoped_lock lock(mutex_);
+  gzip_ = wanted;
+}
+
+bool StreamCore::gzipped() const {
+  const std::scoped_lock lock(mutex_);
+  return gzipped_;
+}
+
 void StreamCore::abort(const Error& error) {
   {
     const std::scoped_lock lock(mutex_);
@@ -139,7 +150,7 @@ void StreamCore::flush() {
 }
 
 void StreamCore::flush_locked() {
-  for (const Buffer& message : outbox_) outlet_->send_message(id_, message);
+  for (const auto& [message, gzip] : outbox_) outlet_->send_message(id_, message, gzip);
   outbox_.clear();
   // The end of a broken stream must not look like a clean one.
   if (closed_ && !outcome_ && !std::exchange(end_sent_, true)) outlet_->send_end(id_);
@@ -166,19 +177,21 @@ bool StreamCore::detach() {
   return !written_;
 }
 
-bool StreamCore::receive(const Encoded& message) {
+bool StreamCore::receive(const Encoded& message, bool gzipped) {
   StoredMessage stored;
+  stored.gzipped = gzipped;
   if (message.chain != nullptr) {
     stored.chain = *message.chain;
   } else {
     stored.flat = Buffer::copy_of(message.flat);  // Sharing would pin a whole read buffer for each.
   }
   const std::scoped_lock lock(mutex_);
-  if (peer_credit_ <= 0 || peer_ended_) return false;
+  if (peer_ended_) return false;
+  const bool had_credit = peer_credit_ > 0;
   peer_credit_ -= cost_of(message.size());
   if (!outcome_) inbox_.push_back(std::move(stored));
   wake();
-  return true;
+  return had_credit;
 }
 
 // Only the call's outcome ends a caller's reading, since only that says whether all went well.

@@ -27,6 +27,12 @@ CallOptions CallOptions::attachment(const Attachment& bytes) const {
   return changed;
 }
 
+CallOptions CallOptions::gzip(bool wanted) const {
+  CallOptions changed = *this;
+  changed.copy_extras().gzip = wanted;
+  return changed;
+}
+
 CallOptions CallOptions::stop_token(std::stop_token token) const {
   CallOptions changed = *this;
   changed.stop_ = std::move(token);

@@ -11,9 +11,8 @@ void Lane::reload() {
   if (!snapshot_->ok()) return;
   for (std::size_t slot = 0; slot < pool_.settings().connections_per_provider; ++slot) {
     for (const Provider& provider : (*snapshot_)->providers) {
-      if (std::count(provider.protocols.begin(), provider.protocols.end(), kNativeProtocol) == 0) continue;
-      peers_.push_back(pool_.peer(provider.address, slot));
-      peers_.back()->expect_instance(provider.instance);
+      auto peer = pool_.peer(provider, interface_, slot);
+      if (peer) peers_.emplace_back(std::move(peer))->expect_instance(provider.instance);
     }
   }
   balancer_.update(peers_.size(), pool_.loop().random());
@@ -33,7 +32,7 @@ Error Lane::why_empty() const {
   const Listing& listing = **snapshot_;
   std::string text = fmt::format("no providers of {} {}", interface_, feed_.source());
   if (!listing.providers.empty()) {
-    text += fmt::format("; {} listed without the {} protocol", listing.providers.size(), kNativeProtocol);
+    text += fmt::format("; {} listed without a protocol that this client speaks", listing.providers.size());
   }
   if (listing.unreadable != 0) text += fmt::format("; {} unreadable", listing.unreadable);
   return {Code::unavailable, std::move(text), Execution::did_not_run, Cause::no_providers};

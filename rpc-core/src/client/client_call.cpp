@@ -3,6 +3,7 @@
 #include <boost/asio/post.hpp>
 
 #include "base/exception_text.h"
+#include "call/error_details.h"
 #include "client/channel.h"
 #include "policy/failover.h"
 #include "roost/call/interceptor.h"
@@ -167,9 +168,15 @@ void ClientCall::route(TimePoint now) {
   if (!lane.known()) return lane.pool().await_providers(*this);
 
   peer_ = lane.pick([this](const Peer& peer) { return !tried(peer); }, now);
-  if (peer_ == nullptr) return fail(error_ ? *error_ : lane.why_empty());
   // Only a first attempt sits out a back-off, or a call would wait for each dead provider in turn.
-  peer_->submit(*this, now, attempts_.empty());
+  bool patient = attempts_.empty();
+  // A server may have asked only for a new connection, or have a successor on its address.
+  if (peer_ == nullptr && error_ && error_->cause() == Cause::draining) {
+    peer_ = lane.pick([](const Peer& /*peer*/) { return true; }, now);
+    patient = true;
+  }
+  if (peer_ == nullptr) return fail(error_ ? *error_ : lane.why_empty());
+  peer_->submit(*this, now, patient);
 }
 
 bool ClientCall::tried(const Peer& peer) const {
@@ -192,7 +199,9 @@ void ClientCall::on_failure(const Error& error) {
   const Failover failover = repeatable ? failover_for(error) : Failover::never;
   const bool allowed = failover == Failover::free || (failover == Failover::counted &&
                                                       retries_used_++ < channel_->hub().settings().retries);
-  if (!allowed || attempts_.size() >= kMostAttempts) return fail(error);
+  if (!allowed || attempts_.size() >= kMostAttempts) {
+    return fail(reply_extras ? unpack_details(error, reply_extras->metadata) : error);
+  }
   error_ = error;
   reply_extras.reset();
   if (stream != nullptr) limit_opening(attempt_started_);

@@ -2,13 +2,15 @@
 
 namespace roost {
 
-ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection)
+ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection,
+                     Transports transports)
     : loops_(std::move(loops)),
       client_settings_(std::move(client)),
-      connection_settings_(std::move(connection)) {
+      connection_settings_(std::move(connection)),
+      transports_(std::move(transports)) {
   for (std::size_t index = 0; index < loops_->size(); ++index) {
     pools_.push_back(std::make_unique<ConnectionPool>((*loops_)[index], *resolver_, client_settings_,
-                                                      connection_settings_));
+                                                      connection_settings_, transports_));
   }
 }
 

@@ -12,11 +12,13 @@ namespace roost {
 // errors instead of crashing. Thread-safe.
 class ClientHub {
  public:
-  ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection);
+  ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection,
+            Transports transports);
 
   LoopGroup& loops() const { return *loops_; }
   const ClientSettings& settings() const { return client_settings_; }
   const ConnectionSettings& connection_settings() const { return connection_settings_; }
+  const Transports& transports() const { return transports_; }
   ConnectionPool& pool(std::size_t loop_index) const { return *pools_[loop_index]; }
 
   // Whether a server takes the calls that come back over these connections.
@@ -42,6 +44,7 @@ class ClientHub {
   std::shared_ptr<LoopGroup> loops_;
   const ClientSettings client_settings_;
   const ConnectionSettings connection_settings_;
+  const Transports transports_;
   std::optional<NameResolver> resolver_{std::in_place};
   std::vector<std::unique_ptr<ConnectionPool>> pools_;
   std::atomic<bool> callbacks_claimed_ = false;

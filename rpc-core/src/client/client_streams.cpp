@@ -22,6 +22,7 @@ class StreamCall final : public ClientCall {
       : ClientCall(std::move(prepared)),
         core_(std::make_shared<StreamCore>(loop(), StreamCore::End::caller, message_limit())) {
     stream = core_.get();
+    if (extras) core_->set_gzip(extras->gzip);
     core_->set_on_abort([this] { cancel(); });
   }
 

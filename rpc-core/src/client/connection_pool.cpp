@@ -1,12 +1,30 @@
 #include "client/connection_pool.h"
 
-namespace roost {
+#include "native/connection.h"
+#include "tls/credentials.h"
 
-std::shared_ptr<Peer> ConnectionPool::peer(const Endpoint& address, std::size_t slot) {
-  auto& peer = peers_[fmt::format("{} {}", address, slot)];
+namespace roost {
+namespace {
+
+Error no_callbacks() { return unimplemented("this client takes no calls from servers"); }
+
+}  // namespace
+
+std::shared_ptr<Peer> ConnectionPool::peer(const Provider& provider, std::string_view interface,
+                                           std::size_t slot) {
+  const Transports& transports = surroundings_.transports;
+  const auto speaks = [&provider](std::string_view protocol) {
+    return std::count(provider.protocols.begin(), provider.protocols.end(), protocol) != 0;
+  };
+  const bool grpc = transports.call_grpc != nullptr && speaks(kGrpcProtocol) &&
+                    (client_settings_.protocol == ClientSettings::Protocol::grpc || !speaks(kNativeProtocol));
+  if (!grpc && !speaks(kNativeProtocol)) return nullptr;
+  tls::Dialer::Target target{provider.address, transports.tls ? transports.tls->name_for(interface) : "",
+                             grpc ? kHttp2Alpn : kNativeAlpn};
+  auto& peer = peers_[fmt::format("{} {} {} {}", target.address, target.protocol, target.server_name, slot)];
   if (!peer) {
-    peer = std::make_shared<Peer>(loop_, resolver_, static_cast<CallSink&>(*this), address, client_settings_,
-                                  connection_settings_);
+    peer =
+        std::make_shared<Peer>(surroundings_, std::move(target), grpc ? transports.call_grpc : native::open);
   }
   if (!sweep_timer_.pending()) sweep_later();
   return peer;
@@ -20,12 +38,16 @@ void ConnectionPool::on_providers_changed() {
 detail::InboundCall* ConnectionPool::accept(detail::Responder& responder,
                                             const detail::CallRequest& request) {
   if (callback_sink_ != nullptr) return callback_sink_->accept(responder, request);
-  responder.respond(request.id, unimplemented("this client takes no calls from servers"), nullptr);
+  responder.respond(request.id, no_callbacks(), nullptr);
   return nullptr;
 }
 
 void ConnectionPool::report_refusal(std::string_view method, const Remote& remote, const Error& error) {
   if (callback_sink_ != nullptr) callback_sink_->report_refusal(method, remote, error);
+}
+
+Result<detail::MethodInfo> ConnectionPool::describe(std::string_view method) const {
+  return callback_sink_ != nullptr ? callback_sink_->describe(method) : no_callbacks();
 }
 
 void ConnectionPool::set_callback_sink(detail::CallSink* sink) {

@@ -6,6 +6,7 @@
 
 #include "client/peer.h"
 #include "roost/client/client_call.h"
+#include "roost/discovery/provider.h"
 
 namespace roost {
 
@@ -14,13 +15,14 @@ namespace roost {
 class ConnectionPool final : private detail::CallSink {
  public:
   ConnectionPool(EventLoop& loop, NameResolver& resolver, const ClientSettings& client,
-                 const ConnectionSettings& connection)
-      : loop_(loop), resolver_(resolver), client_settings_(client), connection_settings_(connection) {}
+                 const ConnectionSettings& connection, const Transports& transports)
+      : loop_(loop), client_settings_(client), surroundings_{loop,   resolver,   *this,
+                                                             client, connection, transports} {}
 
   EventLoop& loop() const { return loop_; }
   const ClientSettings& settings() const { return client_settings_; }
-  // `slot` tells apart the connections to one address.
-  std::shared_ptr<Peer> peer(const Endpoint& address, std::size_t slot);
+  // Null if it speaks no protocol that this does. `slot` tells apart the connections to one address.
+  std::shared_ptr<Peer> peer(const Provider& provider, std::string_view interface, std::size_t slot);
 
   void await_providers(detail::ClientCall& call) { unrouted_.push(call); }
   void on_providers_changed();
@@ -43,15 +45,16 @@ class ConnectionPool final : private detail::CallSink {
  private:
   detail::InboundCall* accept(detail::Responder& responder, const detail::CallRequest& request) override;
   void report_refusal(std::string_view method, const Remote& remote, const Error& error) override;
+  Result<detail::MethodInfo> describe(std::string_view method) const override;
   bool takes_calls() const override { return takes_callbacks_; }
   void take_callbacks(bool taken);
   void sweep();
   void sweep_later();
 
   EventLoop& loop_;
-  NameResolver& resolver_;
+
   const ClientSettings& client_settings_;
-  const ConnectionSettings& connection_settings_;
+  const Peer::Surroundings surroundings_;
   std::unordered_map<std::string, std::shared_ptr<Peer>> peers_;
   detail::CallQueue unrouted_;
   Timer sweep_timer_{[this] { sweep(); }};

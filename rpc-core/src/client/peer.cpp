@@ -1,7 +1,6 @@
 #include "client/peer.h"
 
 #include "call/event_reporter.h"
-#include "native/connection.h"
 
 namespace roost {
 namespace {
@@ -15,15 +14,16 @@ constexpr Duration kProvenAfter = std::chrono::seconds(1);
 
 }  // namespace
 
-Peer::Peer(EventLoop& loop, NameResolver& resolver, detail::CallSink& callbacks, Endpoint address,
-           const ClientSettings& client, const ConnectionSettings& connection)
-    : loop_(loop),
-      resolver_(resolver),
-      callbacks_(callbacks),
-      settings_(connection),
-      address_(std::move(address)),
-      name_(address_.to_string()),
-      backoff_(client.redial_first, client.redial_longest) {}
+Peer::Peer(const Surroundings& surroundings, tls::Dialer::Target target, Opener opener)
+    : loop_(surroundings.loop),
+      resolver_(surroundings.resolver),
+      callbacks_(surroundings.callbacks),
+      settings_(surroundings.connection),
+      credentials_(surroundings.transports.tls.get()),
+      target_(std::move(target)),
+      opener_(opener),
+      name_(target_.address.to_string()),
+      backoff_(surroundings.client.redial_first, surroundings.client.redial_longest) {}
 
 void Peer::submit(OutboundCall& call, TimePoint now, bool patient) {
   unused_sweeps_ = 0;
@@ -45,7 +45,7 @@ void Peer::dial() {
   if (dialer_ || connection_) return;
   redial_timer_.cancel();
   const TimePoint deadline = loop_.now() + settings_.connect_timeout;
-  dialer_.emplace(loop_, resolver_, settings_.socket, address_, deadline,
+  dialer_.emplace(loop_, resolver_, settings_.socket, credentials_, target_, deadline,
                   [this, deadline](Result<std::unique_ptr<ByteStream>> stream) {
                     on_dialed(std::move(stream), deadline);
                   });
@@ -55,11 +55,13 @@ void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadl
   dialer_.reset();
   if (!stream) {
     report_event(loop_, settings_,
-                 {ConnectionEvent::Kind::error, false, address_, nullptr, stream.error().message()});
+                 {ConnectionEvent::Kind::error, false, target_.address, nullptr, stream.error().message()});
     return back_off(stream.error());
   }
-  connection_ =
-      native::open({loop_, settings_, callbacks_, *this, std::move(*stream), Side::dialer, deadline});
+  const std::string& authority = (*stream)->encrypted() ? target_.server_name : name_;
+  Hookup hookup{loop_, settings_, callbacks_, *this, std::move(*stream), Side::dialer, deadline};
+  hookup.authority = authority;
+  connection_ = opener_(std::move(hookup));
 }
 
 void Peer::on_ready(Connection& connection) {

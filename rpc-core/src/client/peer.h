@@ -5,11 +5,11 @@
 #include <string>
 #include <vector>
 
-#include "call/protocol.h"
-#include "io/dialer.h"
+#include "call/transports.h"
 #include "policy/backoff.h"
 #include "roost/call/connection_settings.h"
 #include "roost/client/client_settings.h"
+#include "tls/dialer.h"
 
 namespace roost {
 
@@ -17,8 +17,17 @@ namespace roost {
 // back-off. After `close` it holds nothing of the loop's, and any thread may destroy it.
 class Peer final : private detail::Connection::Observer {
  public:
-  Peer(EventLoop& loop, NameResolver& resolver, detail::CallSink& callbacks, Endpoint address,
-       const ClientSettings& client, const ConnectionSettings& connection);
+  // What all peers of a loop share.
+  struct Surroundings {
+    EventLoop& loop;
+    NameResolver& resolver;
+    detail::CallSink& callbacks;
+    const ClientSettings& client;
+    const ConnectionSettings& connection;
+    const Transports& transports;
+  };
+
+  Peer(const Surroundings& surroundings, tls::Dialer::Target target, Opener opener);
 
   const std::string& name() const { return name_; }
 
@@ -65,11 +74,13 @@ class Peer final : private detail::Connection::Observer {
   NameResolver& resolver_;
   detail::CallSink& callbacks_;
   const ConnectionSettings& settings_;
-  Endpoint address_;
+  const tls::Credentials* credentials_;
+  tls::Dialer::Target target_;
+  Opener opener_;
   std::string name_;
   std::string instance_;
 
-  std::optional<Dialer> dialer_;
+  std::optional<tls::Dialer> dialer_;
   std::shared_ptr<detail::Connection> connection_;
   std::optional<TimePoint> ready_since_;                      // Set while `connection_` takes calls.
   std::vector<std::shared_ptr<detail::Connection>> retired_;  // Still finishing their calls.

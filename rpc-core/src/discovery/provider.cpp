@@ -1,12 +1,42 @@
 #include "roost/discovery/provider.h"
 
+#include <algorithm>
+
 #include "base/text.h"
 
 namespace roost {
 
 Listing listing_of(const std::vector<Endpoint>& addresses) {
   Listing listing;
-  for (const Endpoint& address : addresses) listing.providers.emplace_back().address = address;
+  for (const Endpoint& address : addresses) {
+    Provider& provider = listing.providers.emplace_back();
+    provider.address = address;
+    provider.protocols.emplace_back(kGrpcProtocol);
+  }
+  return listing;
+}
+
+Result<Listing> parse_addresses(std::string_view text) {
+  Listing listing;
+  std::string protocol;
+  for (std::string_view item : split_list(text)) {
+    if (const std::size_t end = item.find("://"); end != std::string_view::npos) {
+      protocol = lower_case(item.substr(0, end));
+      if (protocol != kNativeProtocol && protocol != kGrpcProtocol) {
+        return invalid_argument(
+            fmt::format("'{}' is not an address: only grpc:// or roost:// may come before one", item));
+      }
+      item.remove_prefix(end + 3);
+    }
+    const auto address = Endpoint::parse_list(item);
+    if (!address) return address.error();
+    Provider provider = listing_of(*address).providers.front();
+    if (!protocol.empty()) provider.protocols = {protocol};
+    if (std::count(listing.providers.begin(), listing.providers.end(), provider) == 0) {
+      listing.providers.push_back(std::move(provider));
+    }
+  }
+  if (listing.providers.empty()) return invalid_argument("the address list is empty");
   return listing;
 }
 

@@ -2,8 +2,9 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <string_view>
-#include <system_error>
+#include <vector>
 
 #include "roost/base/attachment.h"
 #include "roost/base/endpoint.h"
@@ -25,8 +26,10 @@ class ByteStream {
   // No bytes, no error and no end means "not now".
   struct Transfer {
     std::size_t bytes = 0;
-    std::error_code error;
+    std::string error{};
     bool end = false;
+
+    bool over() const { return end || !error.empty(); }
   };
 
   static constexpr std::size_t kMostParts = 64;
@@ -47,7 +50,13 @@ class ByteStream {
   virtual void close() = 0;
   // At least how long ago the latest input reached this host.
   virtual Duration input_age() = 0;
+  // Has the system fail the stream if its peer's host stays silent for `after`, and then for `timeout`.
+  virtual void watch_for_death(Duration after, Duration timeout) = 0;
+
   virtual const Endpoint& remote() const = 0;
+  virtual bool encrypted() const { return false; }
+  // The names in the peer's certificate, if it has shown one.
+  virtual std::vector<std::string> identity() const { return {}; }
 };
 
 }  // namespace roost

@@ -8,6 +8,11 @@ namespace roost {
 
 using boost::system::error_code;
 
+Error cannot_connect(const Endpoint& target, std::string_view why) {
+  return {Code::unavailable, fmt::format("cannot connect to {}: {}", target, why), Execution::did_not_run,
+          Cause::transport};
+}
+
 class Dialer::Operation : public std::enable_shared_from_this<Operation> {
  public:
   Operation(EventLoop& loop, const SocketOptions& options, Endpoint target, TimePoint deadline, Callback done)
@@ -72,10 +77,7 @@ class Dialer::Operation : public std::enable_shared_from_this<Operation> {
     socket_.close(ignored);
   }
 
-  void fail(std::string_view why) {
-    finish(Error(Code::unavailable, fmt::format("cannot connect to {}: {}", target_, why),
-                 Execution::did_not_run, Cause::transport));
-  }
+  void fail(std::string_view why) { finish(cannot_connect(target_, why)); }
 
   void finish(Result<std::unique_ptr<ByteStream>> outcome) {
     const auto alive = shared_from_this();

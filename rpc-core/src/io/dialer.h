@@ -10,6 +10,8 @@
 
 namespace roost {
 
+Error cannot_connect(const Endpoint& target, std::string_view why);
+
 // One attempt to resolve a name and connect to it. The addresses of a name are tried in turn, each with
 // an equal share of the time left, so a dead one cannot use it all. For the loop's thread only.
 class Dialer {

@@ -4,6 +4,7 @@
 
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
+#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <future>
 
@@ -92,6 +93,15 @@ void EventLoop::poll() {
 asio::awaitable<void> sleep_until(TimePoint time) {
   asio::steady_timer timer(co_await asio::this_coro::executor, time);
   co_await timer.async_wait(asio::use_awaitable);
+}
+
+asio::awaitable<void> sleep_until_stopped(std::stop_token stop) {
+  const auto timer =
+      std::make_shared<asio::steady_timer>(co_await asio::this_coro::executor, TimePoint::max());
+  const std::stop_callback wake(std::move(stop),
+                                [timer] { asio::post(timer->get_executor(), [timer] { timer->cancel(); }); });
+  boost::system::error_code woken;
+  co_await timer->async_wait(asio::redirect_error(asio::use_awaitable, woken));
 }
 
 }  // namespace roost

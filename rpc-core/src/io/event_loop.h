@@ -5,6 +5,7 @@
 #include <functional>
 #include <mutex>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <thread>
 
@@ -88,5 +89,7 @@ class EventLoop {
 
 // Suspends a coroutine until `time`. Cancelling it throws, as with any Asio operation.
 asio::awaitable<void> sleep_until(TimePoint time);
+// The same, until any thread requests a stop. Cancelling it makes the next co_await throw.
+asio::awaitable<void> sleep_until_stopped(std::stop_token stop);
 
 }  // namespace roost

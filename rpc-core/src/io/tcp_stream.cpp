@@ -93,6 +93,19 @@ class TcpStream final : public ByteStream {
     return clamp_wait(std::chrono::milliseconds(info.tcpi_last_data_recv) - kLongestKernelTick);
   }
 
+  void watch_for_death(Duration after, Duration timeout) override {
+    constexpr Duration kLongestProbeInterval = std::chrono::hours(9);
+    const auto whole = [&](Duration time, Duration unit) {
+      return static_cast<std::size_t>((std::min(time, kLongestProbeInterval) + unit - Duration(1)) / unit);
+    };
+    const int descriptor = socket_.native_handle();
+    set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
+    set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, whole(after, std::chrono::seconds(1)));
+    set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, whole(timeout / 3, std::chrono::seconds(1)));
+    set_option(descriptor, IPPROTO_TCP, TCP_USER_TIMEOUT,
+               whole(after + timeout, std::chrono::milliseconds(1)));
+  }
+
   void close() override {
     error_code ignored;
     socket_.close(ignored);
@@ -106,7 +119,7 @@ class TcpStream final : public ByteStream {
       return {bytes, {}, false};
     }
     if (error == asio::error::eof) return {0, {}, true};
-    return {0, std::error_code(error.value(), std::system_category()), false};
+    return {0, error.message(), false};
   }
 
   TcpSocket socket_;

@@ -79,7 +79,7 @@ void Callee::respond(std::uint64_t id, const Result<Buffer>& outcome, const deta
 }
 
 void Callee::send_failure(wire::CallId id, const Error& error, const detail::Extras* extras) {
-  const std::size_t longest = std::min(wire::kLongestText, link_.peer_message_limit());
+  const std::size_t longest = std::min(detail::kLongestErrorText, link_.peer_message_limit());
   const Buffer text = Buffer::copy_of(std::string_view(error.message()).substr(0, longest));
   const detail::Extras metadata_only{extras != nullptr ? extras->metadata : Metadata(), {}};
   link_.send(wire::Parcel{FrameType::response, 0, id,

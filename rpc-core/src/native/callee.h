@@ -22,7 +22,7 @@ class Callee final : public detail::Responder {
   bool idle() const { return running_.empty(); }
 
   void respond(std::uint64_t id, const Result<Buffer>& outcome, const detail::Extras* extras) override;
-  detail::StreamOutlet& outlet() override { return courier_; }
+  detail::StreamOutlet* outlet() override { return &courier_; }
   const std::shared_ptr<Remote>& remote() const override { return link_.far_end(); }
 
  private:

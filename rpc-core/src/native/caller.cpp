@@ -96,7 +96,9 @@ void Caller::send(OutboundCall& call, TimePoint now) {
     link_.settle_later();
   }
   if (call.stream == nullptr) return;
-  if (call.shape == Shape::reply_stream) courier_.send_message(id, call.request);
+  if (call.shape == Shape::reply_stream) {
+    courier_.send_message(id, call.request, call.extras ? call.extras->gzip : std::nullopt);
+  }
   call.stream->open(courier_, id);
   call.on_stream_open();
 }
@@ -127,7 +129,7 @@ void Caller::on_response(const wire::Frame& frame) {
   std::string text;
   detail::decode(contents.message(), text);
   call->on_failure(
-      Error(response->code, text.substr(0, wire::kLongestText), response->execution, response->cause));
+      Error(response->code, text.substr(0, detail::kLongestErrorText), response->execution, response->cause));
 }
 
 void Caller::on_stream_frame(const wire::Frame& frame) {

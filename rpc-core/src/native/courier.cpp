@@ -6,20 +6,19 @@ namespace {
 using wire::FrameType;
 namespace flag = wire::flag;
 
-constexpr std::size_t kCompressFrom = 1024;
-
 }  // namespace
 
-std::uint64_t Courier::send(const wire::Parcel& parcel) {
-  if (!link_.settings().gzip || !link_.has(wire::feature::kGzip) || parcel.message == nullptr ||
-      parcel.message->size() < kCompressFrom) {
+std::uint64_t Courier::send(const wire::Parcel& parcel, std::optional<bool> gzip) {
+  const bool by_default = link_.settings().gzip;
+  if (!gzip.value_or(by_default) || !link_.has(wire::feature::kGzip) || parcel.message == nullptr) {
     return link_.send(parcel);
   }
-  const Buffer packed = detail::gzip(parcel.message->view());
+  const auto packed = detail::gzip_if_wanted(*parcel.message, gzip, by_default);
+  if (!packed) return link_.send(parcel);
   wire::Parcel smaller = parcel;
   smaller.flags |= flag::kGzip;
-  smaller.message = &packed;
-  return link_.send(packed.size() < parcel.message->size() ? smaller : parcel);
+  smaller.message = &*packed;
+  return link_.send(smaller);
 }
 
 Status Courier::open(const wire::Frame& frame, std::string_view rest, std::string_view own,
@@ -56,9 +55,9 @@ Status Courier::unwrap(const wire::Frame& frame, std::string_view rest, Contents
       attachment = Attachment(std::string(sections->rest.substr(message_size)));
     }
   }
-  if (frame.has(flag::kMetadata | flag::kAttachment)) {
+  if (frame.has(flag::kMetadata | flag::kAttachment | flag::kGzip)) {
     contents.extras = std::make_shared<const detail::Extras>(
-        detail::Extras{std::move(sections->metadata), std::move(attachment)});
+        detail::Extras{std::move(sections->metadata), std::move(attachment), frame.has(flag::kGzip)});
   }
   if (!frame.has(flag::kGzip)) return {};
   auto plain = detail::gunzip(contents.message(), link_.settings().max_message_size);
@@ -79,13 +78,13 @@ void Courier::deliver(const wire::Frame& frame, detail::StreamCore* stream) {
   if (const Status opened = open(frame, frame.body, "the receiver's", contents); !opened) {
     return stream->abort(opened.error());
   }
-  if (!stream->receive(contents.message())) {
+  if (!stream->receive(contents.message(), frame.has(flag::kGzip))) {
     link_.reject("MESSAGE frame without credit, or after its stream's end");
   }
 }
 
-void Courier::send_message(std::uint64_t id, const Buffer& message) {
-  send({FrameType::message, 0, id, {}, &message});
+void Courier::send_message(std::uint64_t id, const Buffer& message, std::optional<bool> gzip) {
+  send({FrameType::message, 0, id, {}, &message}, gzip);
 }
 
 void Courier::send_end(std::uint64_t id) { send({FrameType::message, flag::kEnd, id, {}}); }

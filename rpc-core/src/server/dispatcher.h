@@ -16,6 +16,9 @@ class Dispatcher final : public detail::CallSink {
   detail::InboundCall* accept(detail::Responder& responder, const detail::CallRequest& request) override;
 
   void report_refusal(std::string_view method, const Remote& remote, const Error& error) override;
+  Result<detail::MethodInfo> describe(std::string_view method) const override {
+    return server_.services.describe(method);
+  }
   bool takes_calls() const override { return true; }
 
   bool idle() const { return running_.empty(); }

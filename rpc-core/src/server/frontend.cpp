@@ -2,8 +2,8 @@
 
 #include <unordered_map>
 
-#include "native/connection.h"
 #include "server/dispatcher.h"
+#include "server/opening.h"
 
 namespace roost {
 namespace {
@@ -21,10 +21,18 @@ class Frontend::Shard final : public Connection::Observer {
 
   void adopt(std::unique_ptr<ByteStream> stream) {
     if (drained_) return;
-    auto connection =
-        native::open({loop_, server_.connection, dispatcher_, *this, std::move(stream), Side::acceptor,
-                      loop_.now() + server_.connection.connect_timeout, &server_.memory});
-    connections_.emplace(connection.get(), connection);
+    Hookup hookup{loop_,
+                  server_.connection,
+                  dispatcher_,
+                  *this,
+                  std::move(stream),
+                  Side::acceptor,
+                  loop_.now() + server_.connection.connect_timeout,
+                  &server_.memory};
+    const auto opening = std::make_shared<Opening>(std::move(hookup), server_.transports,
+                                                   std::bind_front(&Shard::on_opened, this));
+    openings_.emplace(opening.get(), opening);
+    opening->start();
   }
 
   void attach(const Attach& attach) {
@@ -35,6 +43,7 @@ class Frontend::Shard final : public Connection::Observer {
   void drain(const Countdown& drained) {
     drained_ = drained;
     dispatcher_.refuse_new_calls();
+    for (const auto& [key, opening] : std::exchange(openings_, {})) opening->drop();
     if (connections_.empty()) return finish();
     for (const auto& [key, connection] : Connections(connections_)) connection->drain();
   }
@@ -50,6 +59,13 @@ class Frontend::Shard final : public Connection::Observer {
 
  private:
   using Connections = std::unordered_map<Connection*, std::shared_ptr<Connection>>;
+
+  void on_opened(Opening& opening, Opener opener, Hookup hookup) {
+    openings_.erase(&opening);
+    if (opener == nullptr) return;
+    const auto connection = opener(std::move(hookup));
+    connections_.emplace(connection.get(), connection);
+  }
 
   void on_closed(Connection& connection, const Error& reason) override {
     loop_.log().debug("{}", reason.message());
@@ -67,15 +83,16 @@ class Frontend::Shard final : public Connection::Observer {
   EventLoop& loop_;
   ServerShared& server_;
   Dispatcher dispatcher_;
+  std::unordered_map<Opening*, std::shared_ptr<Opening>> openings_;
   Connections connections_;
   std::optional<Countdown> drained_;
   Attach attach_;
 };
 
 Frontend::Frontend(LoopGroup& loops, const ServiceTable& services, const ServerSettings& server,
-                   const ConnectionSettings& connection)
+                   const ConnectionSettings& connection, const Transports& transports)
     : loops_(loops),
-      shared_{services, server, connection},
+      shared_{services, server, connection, transports},
       acceptor_(std::make_shared<Acceptor>(loops, connection.socket,
                                            [this](EventLoop& loop, std::unique_ptr<ByteStream> stream) {
                                              shards_[loop.index()]->adopt(std::move(stream));

@@ -16,7 +16,7 @@ class Frontend {
  public:
   // The loops and the services must outlive the frontend.
   Frontend(LoopGroup& loops, const ServiceTable& services, const ServerSettings& server,
-           const ConnectionSettings& connection);
+           const ConnectionSettings& connection, const Transports& transports);
   Frontend(const Frontend&) = delete;
   Frontend& operator=(const Frontend&) = delete;
   // Closes everything, and waits for every handler to return, however long that takes.

@@ -4,6 +4,7 @@
 #include <boost/asio/use_awaitable.hpp>
 
 #include "base/exception_text.h"
+#include "call/error_details.h"
 
 namespace roost {
 namespace {
@@ -32,7 +33,7 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   }
   if (is_stream(request.shape)) {
     stream_ = std::make_shared<StreamCore>(loop_, StreamCore::End::handler, message_limit());
-    stream_->open(responder.outlet(), request.id);
+    stream_->open(*responder.outlet(), request.id);
   } else if (Status parsed = parse(request.message); !parsed) {
     admission_.leave();
     return parsed;
@@ -65,7 +66,8 @@ asio::awaitable<void> ServerCall::run() {
 asio::awaitable<void> ServerCall::run_in_stages() {
   const Status prepared = co_await prepare();
   if (!prepared) {
-    outcome_ = Error(prepared.error().code(), prepared.error().message());
+    outcome_ =
+        Error(prepared.error().code(), prepared.error().message()).with_details(prepared.error().details());
     co_return;
   }
   if (!oneway_) co_return co_await run_handler();
@@ -161,7 +163,8 @@ void ServerCall::set_error(const Error& error) {
   if (outcome_) return;
   outcome_ =
       Error(error.code(), error.method().empty() ? error.message() : error.method() + ": " + error.message(),
-            Execution::ran);
+            Execution::ran)
+          .with_details(error.details());
 }
 
 void ServerCall::set_unimplemented() {
@@ -185,6 +188,9 @@ void ServerCall::end() {
   if (stream_) end_stream();
   if (interceptors_entered_ != 0) run_after_interceptors();
 
+  if (!*outcome_ && !outcome_->error().details().empty()) {
+    outcome_ = detail::pack_details(outcome_->error(), reply_metadata());
+  }
   const std::unique_ptr<detail::Extras> extras = take_reply_extras();
   const Status sendable = extras ? detail::check_sendable(*extras, message_limit()) : Status();
   if (sendable) {
@@ -203,6 +209,7 @@ void ServerCall::end() {
 void ServerCall::end_stream() {
   if (*outcome_ && route_->handler->shape == Shape::request_stream) {
     Result<Buffer> reply = *std::exchange(outcome_, Buffer());
+    stream_->set_gzip(reply_gzip());
     stream_->try_write(reply);
   }
   if (const Status carried = stream_->outcome(); !carried) outcome_ = carried.error();

@@ -39,6 +39,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
 
   void abandon() override;
   detail::StreamCore* open_stream() override { return stream_.get(); }
+  const Metadata& metadata_for_head() override { return early_metadata(); }
   detail::StreamCore& stream() override { return *stream_; }
   void set_unimplemented() override;
 

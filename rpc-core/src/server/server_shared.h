@@ -1,6 +1,7 @@
 #pragma once
 
 #include "call/memory_budget.h"
+#include "call/transports.h"
 #include "roost/call/connection_settings.h"
 #include "roost/call/interceptor.h"
 #include "server/service_table.h"
@@ -12,6 +13,7 @@ struct ServerShared {
   const ServiceTable& services;
   const ServerSettings settings;
   const ConnectionSettings connection;
+  const Transports transports;
   Endpoint address{};  // As advertised.
   // Calls that finish without waiting are left out, so that they write to nothing that loops share.
   std::atomic<std::size_t> waiting_calls = 0;

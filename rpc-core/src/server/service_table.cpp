@@ -1,5 +1,7 @@
 #include "server/service_table.h"
 
+#include <google/protobuf/descriptor.h>
+
 #include <boost/algorithm/string/erase.hpp>
 #include <boost/core/demangle.hpp>
 
@@ -14,6 +16,11 @@ std::string class_name(const Service& service) {
                                           "(anonymous namespace)::");
 }
 
+const google::protobuf::MethodDescriptor* method_in(const google::protobuf::ServiceDescriptor* schema,
+                                                    Method method) {
+  return schema != nullptr ? schema->FindMethodByName(std::string(method.name())) : nullptr;
+}
+
 }  // namespace
 
 Status ServiceTable::add(Service& service) {
@@ -21,12 +28,25 @@ Status ServiceTable::add(Service& service) {
   if (Status valid = check_interface_name(description.interface); !valid) return valid;
   const auto [entry, added] = implementations_.emplace(description.interface, class_name(service));
   if (!added) return already_exists(fmt::format("{} is served already, by {}", entry->first, entry->second));
+  add_routes(service);
+  return {};
+}
+
+void ServiceTable::add_standard(Service& service) {
+  if (!schemas_.contains(description_of(service).interface)) add_routes(service);
+}
+
+void ServiceTable::add_routes(Service& service) {
+  const detail::ServiceDescription& description = description_of(service);
+  const auto* schema = schemas_[description.interface] =
+      description.schema != nullptr
+          ? description.schema
+          : google::protobuf::DescriptorPool::generated_pool()->FindServiceByName(description.interface);
   for (const detail::Handler& handler : description.handlers) {
-    Route route{&service, &handler, nullptr, {}};
+    Route route{&service, &handler, nullptr, {}, method_in(schema, handler.method)};
     (route.takes_any_method() ? untyped_[{description.interface, is_stream(handler.shape)}]
                               : routes_[handler.method.path()]) = route;
   }
-  return {};
 }
 
 void ServiceTable::for_each_route(const std::function<void(Route&)>& visit) {
@@ -73,13 +93,27 @@ const ServiceTable::Route* ServiceTable::find_untyped(std::string_view path, boo
   return found != untyped_.end() ? &found->second : nullptr;
 }
 
+Result<detail::MethodInfo> ServiceTable::describe(std::string_view path) const {
+  if (const auto found = routes_.find(path); found != routes_.end()) {
+    return detail::MethodInfo{is_stream(found->second.handler->shape), found->second.schema};
+  }
+  const Route* untyped = find_untyped(path, false);
+  if (untyped == nullptr) return no_such_method(path);
+  const Method method(path);
+  if (const auto* schema = method_in(schemas_.find(method.interface())->second, method)) {
+    return detail::MethodInfo{schema->client_streaming() || schema->server_streaming(), schema};
+  }
+  const std::vector<std::string>& streams = description_of(*untyped->service).streaming_methods;
+  return detail::MethodInfo{std::count(streams.begin(), streams.end(), method.name()) != 0};
+}
+
 Error ServiceTable::no_such_method(std::string_view path) const {
   if (const auto found = routes_.find(path); found != routes_.end()) {
     return unimplemented(fmt::format("{} is {} method on this server", path,
                                      is_stream(found->second.handler->shape) ? "a streaming" : "a unary"));
   }
   const Method method(path);
-  if (implementations_.contains(std::string(method.interface()))) {
+  if (schemas_.contains(method.interface())) {
     return unimplemented(
         fmt::format("{} has no method '{}' on this server", method.interface(), method.name()));
   }

@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "call/protocol.h"
 #include "io/worker_pool.h"
 #include "roost/server/server_settings.h"
 #include "roost/server/service.h"
@@ -40,11 +41,14 @@ class ServiceTable {
     const detail::Handler* handler = nullptr;
     WorkerPool* workers = nullptr;
     std::vector<Gate*> gates;
+    const google::protobuf::MethodDescriptor* schema = nullptr;
 
     bool takes_any_method() const { return handler->method.name().empty(); }
   };
 
   Status add(Service& service);
+  // One that is served but not registered. It gives way to the user's own of the same interface.
+  void add_standard(Service& service);
   // Fails if a limit names nothing that has been added.
   Status open(const ServerSettings& settings);
 
@@ -54,20 +58,27 @@ class ServiceTable {
     if (found == routes_.end()) return find_untyped(path, stream);
     return is_stream(found->second.handler->shape) == stream ? &found->second : nullptr;
   }
+  Result<detail::MethodInfo> describe(std::string_view path) const;
   Error no_such_method(std::string_view path) const;
 
-  // The implementing class of each interface.
+  // Of every interface that is served. A schema is null if the program does not have it.
+  const std::map<std::string, const google::protobuf::ServiceDescriptor*, std::less<>>& schemas() const {
+    return schemas_;
+  }
+  // The implementing class of each interface that is registered.
   const std::map<std::string, std::string>& implementations() const { return implementations_; }
   const std::list<WorkerPool>& pools() const { return pools_; }
 
  private:
   const Route* find_untyped(std::string_view path, bool stream) const;
+  void add_routes(Service& service);
   Status apply(const std::string& name, const Limits& limits);
   void for_each_route(const std::function<void(Route&)>& visit);
 
   boost::unordered_flat_map<std::string_view, Route, std::hash<std::string_view>> routes_;
   std::map<std::pair<std::string_view, bool>, Route> untyped_;  // By interface, and whether for streams.
   std::map<std::string, std::string> implementations_;
+  std::map<std::string, const google::protobuf::ServiceDescriptor*, std::less<>> schemas_;
   std::list<Gate> gates_;
   std::list<WorkerPool> pools_;
 };

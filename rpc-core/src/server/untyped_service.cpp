@@ -1,11 +1,17 @@
 #include "roost/server/untyped_service.h"
 
+#include <google/protobuf/descriptor.h>
+
 namespace roost {
 
 using detail::Invocation;
 using std::string;
 
-UntypedService::UntypedService(string interface)
+UntypedService::UntypedService(const google::protobuf::ServiceDescriptor& schema)
+    : UntypedService(string(schema.full_name()), &schema, {}) {}
+
+UntypedService::UntypedService(string interface, const google::protobuf::ServiceDescriptor* schema,
+                               std::vector<string> streaming_methods)
     : Service(
           {std::move(interface),
            {{Method("/"), detail::Shape::unary, nullptr,
@@ -24,7 +30,10 @@ UntypedService::UntypedService(string interface)
              [](Service& service, Invocation& call) {
                call.set_result(static_cast<UntypedService&>(service).on_stream(
                    call, BlockingReader<string>(call.stream()), BlockingWriter<string>(call.stream())));
-             }}}}) {}
+             }}},
+           nullptr,
+           schema,
+           std::move(streaming_methods)}) {}
 
 Reply<string> UntypedService::on_call(Context& /*context*/, const string& /*request*/) { return {}; }
 

@@ -49,9 +49,7 @@ void FrameDecoder::allow(std::uint32_t features, std::size_t max_message_size) {
 std::span<char> FrameDecoder::prepare() {
   const std::size_t missing = awaited_size_ > buffer_.size() ? awaited_size_ - buffer_.size() : kLeastRead;
   if (buffer_.spare().size() < missing) {
-    Buffer larger(std::max(buffer_.size() + missing, kReadSize));
-    larger.commit(buffer_.view().copy(larger.spare().data(), buffer_.size()));
-    buffer_ = std::move(larger);
+    buffer_.reserve(std::max(buffer_.size() + missing, kReadSize) - buffer_.size());
   }
   // Whatever is read past a large frame must be copied to the next buffer, so read little of it.
   const std::size_t most = awaited_size_ > kReadSize ? missing + kLeastRead : kReadSize;
@@ -100,7 +98,9 @@ bool FrameDecoder::cut(Frame& frame) {
   if (buffer_.empty() || !violation_.empty()) return false;
   ByteReader reader(buffer_.view());
   if (const auto magic = reader.integer<std::uint8_t>(); magic != kMagic) {
-    violation_ = fmt::format("not the Roost protocol: a frame begins with byte {:#04x}", magic);
+    violation_ = fmt::format(
+        "not the Roost protocol: a frame begins with byte {:#04x}{}", magic,
+        magic == 0 && features_ == 0 ? "; for a gRPC server, put grpc:// before its address" : "");
     return false;
   }
   if (const auto version = reader.integer<std::uint8_t>(); reader.ok() && version != kVersion) {

@@ -3,6 +3,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "roost/base/time.h"
 
@@ -18,6 +19,18 @@ struct Option {
   static Option boolean(std::string name, bool& value, std::string help);
   static Option duration(std::string name, Duration& value, std::string help, Duration least = {},
                          Duration most = kLongestWait);
+
+  // `names` stand for the values of the enumeration, in order.
+  template <class Enum>
+  static Option choice(std::string name, Enum& value, std::string help,
+                       const std::vector<std::string>& names) {
+    return by_index(
+        std::move(name), std::move(help), names, [&value] { return static_cast<std::size_t>(value); },
+        [&value](std::size_t index) { value = static_cast<Enum>(index); });
+  }
+  static Option by_index(std::string name, std::string help, const std::vector<std::string>& names,
+                         const std::function<std::size_t()>& get,
+                         const std::function<void(std::size_t)>& set);
 
   std::string name;  // Lower case, with hyphens.
   std::string kind;  // What the help calls its value.

@@ -20,7 +20,7 @@ class UntypedMethod;
 // Thread-safe. It must outlive its servers; a client that outlives it gets errors.
 class Runtime {
  public:
-  // Throws roost::Exception if a setting is not valid. It does not wait for ZooKeeper.
+  // Throws roost::Exception if a setting or a TLS file is not valid. It does not wait for ZooKeeper.
   explicit Runtime(Settings settings = {});
   // Uses `registry` in place of the one that the settings name.
   Runtime(Settings settings, std::shared_ptr<Registry> registry);
@@ -36,7 +36,8 @@ class Runtime {
   Client client() {
     return Client(channel(Client::kInterface));
   }
-  // One that calls "host:port[,host:port...]" instead. If that is malformed, each call says so.
+  // One that calls "host:port[,host:port...]" instead, or "grpc://host:port" for a gRPC server.
+  // If that is malformed, each call says so.
   template <class Client>
   Client client(std::string_view addresses) {
     return Client(channel(Client::kInterface, addresses));

@@ -7,6 +7,7 @@
 #include "roost/call/connection_settings.h"
 #include "roost/client/client_settings.h"
 #include "roost/server/server_settings.h"
+#include "roost/tls/tls_settings.h"
 #include "roost/zk/zookeeper_settings.h"
 
 namespace roost {
@@ -25,6 +26,7 @@ struct Settings {
   ServerSettings server;
   ClientSettings client;
   ConnectionSettings connection;
+  TlsSettings tls;
   ZooKeeperSettings zookeeper;
 
   // Where Roost logs. If null, to standard error.

@@ -37,6 +37,15 @@ class Buffer {
   void commit(std::size_t count) { end_ += count; }
   void consume(std::size_t count) { begin_ += count; }
 
+  // Makes `spare` at least that large, which may move the contents.
+  void reserve(std::size_t room) {
+    if (spare().size() < room) grow(room);
+  }
+  void append(std::string_view bytes) {
+    reserve(bytes.size());
+    commit(bytes.copy(end_, bytes.size()));
+  }
+
   // The same bytes without a copy, and with no room to add more.
   Buffer share() const;
 
@@ -49,6 +58,7 @@ class Buffer {
     Block* next_free;
   };
 
+  void grow(std::size_t room);
   void release() noexcept;
   void swap(Buffer& other) noexcept {
     std::swap(block_, other.block_);

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <iosfwd>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -58,6 +59,12 @@ struct Attempt {
   std::chrono::nanoseconds elapsed{};
 };
 
+// A message that says more about an error, as in gRPC's richer error model.
+struct ErrorDetail {
+  std::string type;  // Its full Protobuf name.
+  std::string value;
+};
+
 // Why something failed. Immutable, cheap to copy, and safe to share between threads.
 class [[nodiscard]] Error {
  public:
@@ -65,15 +72,33 @@ class [[nodiscard]] Error {
   Error(Code code, std::string message, Execution execution = Execution::did_not_run,
         Cause cause = Cause::other);
 
-  Code code() const { return details_->code; }
-  const std::string& message() const { return details_->message; }
-  Execution execution() const { return details_->execution; }
-  Cause cause() const { return details_->cause; }
+  Code code() const { return facts_->code; }
+  const std::string& message() const { return facts_->message; }
+  Execution execution() const { return facts_->execution; }
+  Cause cause() const { return facts_->cause; }
 
   // For a failed call: "<interface>/<method>", and each provider that was tried, in order.
-  const std::string& method() const { return details_->method; }
-  const std::vector<Attempt>& attempts() const { return details_->attempts; }
+  const std::string& method() const { return facts_->method; }
+  const std::vector<Attempt>& attempts() const { return facts_->attempts; }
 
+  // A handler's details reach its caller over any protocol.
+  const std::vector<ErrorDetail>& details() const { return facts_->details; }
+  // The first of that type.
+  template <class Message>
+  std::optional<Message> detail() const {
+    Message message;
+    for (const ErrorDetail& each : details()) {
+      if (each.type == message.GetTypeName() && message.ParseFromString(each.value)) return message;
+    }
+    return std::nullopt;
+  }
+  Error with_detail(const auto& message) const {
+    std::vector<ErrorDetail> more = details();
+    more.push_back({std::string(message.GetTypeName()), message.SerializeAsString()});
+    return with_details(std::move(more));
+  }
+
+  Error with_details(std::vector<ErrorDetail> details) const;
   Error with_execution(Execution execution) const;
   Error with_call(std::string_view method, std::vector<Attempt> attempts) const;
 
@@ -81,18 +106,19 @@ class [[nodiscard]] Error {
   std::string to_string() const;
 
  private:
-  struct Details {
+  struct Facts {
     Code code;
     Execution execution;
     Cause cause;
     std::string message;
     std::string method;
     std::vector<Attempt> attempts;
+    std::vector<ErrorDetail> details;
   };
 
-  explicit Error(Details details);
+  explicit Error(Facts facts);
 
-  std::shared_ptr<const Details> details_;
+  std::shared_ptr<const Facts> facts_;
 };
 
 std::ostream& operator<<(std::ostream& out, const Error& error);

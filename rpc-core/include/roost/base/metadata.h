@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -12,6 +13,7 @@ namespace roost {
 
 // Keys and values that travel with a request or a reply, under gRPC's rules: a key is made of letters,
 // digits and "-_.", in any case, and its value is printable ASCII unless the key ends in "-bin".
+// The keys that HTTP and gRPC use themselves are reserved.
 class Metadata {
  public:
   using Entry = std::pair<std::string, std::string>;
@@ -31,6 +33,11 @@ class Metadata {
   // It names a bad entry by its key alone, since values may be secret.
   Status check() const;
 
+  // Each takes a key in lower case.
+  static bool is_binary(std::string_view key) { return key.ends_with("-bin"); }
+  static bool is_reserved(std::string_view key);
+  static bool can_hold(std::string_view key, std::string_view value);
+
  private:
   std::vector<Entry> entries_;
 };
@@ -39,6 +46,15 @@ class Metadata {
 struct detail::Extras {
   Metadata metadata;
   Attachment attachment;
+  std::optional<bool> gzip{};  // The sender's choice, if it has made one; once received, what it did.
+  std::size_t early = 0;       // How many of the first entries go ahead of a reply, where a protocol can.
+
+  std::span<const Metadata::Entry> early_metadata() const {
+    return std::span(metadata.entries()).first(early);
+  }
+  std::span<const Metadata::Entry> late_metadata() const {
+    return std::span(metadata.entries()).subspan(early);
+  }
 };
 
 namespace detail {

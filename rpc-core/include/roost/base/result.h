@@ -32,6 +32,8 @@ class WithExtras {
  public:
   const Metadata& metadata() const;
   const Attachment& attachment() const;
+  // Whether its message came compressed.
+  bool gzipped() const;
 
   friend void set_extras(WithExtras& holder, std::shared_ptr<const Extras> extras) {
     holder.extras_ = std::move(extras);

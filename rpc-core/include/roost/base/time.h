@@ -16,6 +16,9 @@ using Duration = Clock::duration;
 // Longer waits are cut to this, so that adding one to a time point cannot overflow.
 inline constexpr Duration kLongestWait = std::chrono::hours(24 * 365 * 10);
 
+// Whether that much time left stands for no deadline at all.
+constexpr bool is_forever(Duration left) { return left > kLongestWait / 2; }
+
 // Converts any duration to one between zero and kLongestWait.
 template <class Rep, class Period>
 constexpr Duration clamp_wait(std::chrono::duration<Rep, Period> wait) {

@@ -38,6 +38,8 @@ Status check_sizes(std::size_t message_size, const Extras* extras, std::size_t l
 Status check_sendable(const Extras& extras, std::size_t limit);
 
 Buffer gzip(std::string_view bytes);
+// Unless its sender has `chosen`, a message is compressed `by_default` if it is large enough and shrinks.
+std::optional<Buffer> gzip_if_wanted(const Buffer& message, std::optional<bool> chosen, bool by_default);
 // Stops as soon as the result is over `limit`.
 Result<std::string> gunzip(const Encoded& bytes, std::size_t limit);
 

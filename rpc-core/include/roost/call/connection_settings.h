@@ -28,6 +28,10 @@ struct ConnectionSettings {
   Duration linger{};
   std::size_t linger_bytes = std::size_t{64} << 10;
 
+  // Calls at once on one HTTP/2 connection. A caller holds further ones back.
+  std::size_t max_streams = 1024;
+  // A server closes an HTTP/1.1 connection after this long without a request.
+  Duration http_idle_timeout = std::chrono::seconds(120);
   SocketOptions socket;
 
   // Called on the connection's event loop, so it must not block, and may run on several threads at once.

@@ -19,6 +19,10 @@ class Remote {
  public:
   virtual ~Remote() = default;
   virtual const Endpoint& address() const = 0;
+  virtual bool encrypted() const = 0;
+  // The URIs, DNS names and e-mail addresses in its certificate, or with none of those its common name.
+  // The certificate has been verified. Empty if it showed none.
+  virtual const std::vector<std::string>& identity() const = 0;
   // Closes the connection, failing its open calls and telling the other side why.
   virtual void disconnect(std::string reason) = 0;
 };
@@ -47,6 +51,12 @@ class Context : public detail::WithExtras {
   // They go out when the handler ends: the metadata with a reply or an error, the attachment with a reply.
   Metadata& reply_metadata() { return reply_extras().metadata; }
   Attachment& reply_attachment() { return reply_extras().attachment; }
+  // Reply metadata that goes ahead where a protocol can: as gRPC's initial metadata, or as plain HTTP
+  // headers. In a stream it must not change after the first write.
+  Metadata& early_metadata() { return early_metadata_; }
+  // Compresses a single reply, or does not, whatever the settings say. A caller that cannot read gzip gets
+  // none.
+  void gzip_reply(bool wanted) { reply_extras().gzip = wanted; }
 
  protected:
   explicit Context(const Endpoint& server_address) : server_address_(server_address) {}
@@ -63,10 +73,15 @@ class Context : public detail::WithExtras {
   }
   void move_deadline(TimePoint deadline) { deadline_ = deadline; }
   void mark_cancelled();
-  std::unique_ptr<detail::Extras> take_reply_extras() { return std::move(reply_extras_); }
+  std::unique_ptr<detail::Extras> take_reply_extras() {
+    if (!early_metadata_.empty()) merge_early_metadata();
+    return std::move(reply_extras_);
+  }
+  std::optional<bool> reply_gzip() const { return reply_extras_ ? reply_extras_->gzip : std::nullopt; }
 
  private:
   detail::Extras& reply_extras();
+  void merge_early_metadata();
 
   const Endpoint& server_address_;
   const Method* method_ = nullptr;
@@ -74,6 +89,7 @@ class Context : public detail::WithExtras {
   TimePoint deadline_;
   std::shared_ptr<Remote> remote_;
   std::unique_ptr<detail::Extras> reply_extras_;
+  Metadata early_metadata_;
   std::atomic<bool> cancelled_ = false;
   mutable std::mutex stopping_;
   mutable std::optional<std::stop_source> stop_source_;  // Made on first use, since it allocates.

@@ -18,7 +18,8 @@ namespace detail {
 // Where a stream's frames go. For the loop's thread.
 class StreamOutlet {
  public:
-  virtual void send_message(std::uint64_t id, const Buffer& message) = 0;
+  // `gzip` is the writer's choice, if it has made one.
+  virtual void send_message(std::uint64_t id, const Buffer& message, std::optional<bool> gzip) = 0;
   virtual void send_end(std::uint64_t id) = 0;
   virtual void send_credit(std::uint64_t id, std::uint32_t bytes) = 0;
   virtual std::size_t peer_message_limit() const = 0;
@@ -31,6 +32,7 @@ class StreamOutlet {
 struct StoredMessage {
   Buffer flat;
   Attachment chain;
+  bool gzipped = false;
 
   Encoded view() const { return {flat.view(), chain.empty() ? nullptr : &chain}; }
 };
@@ -65,6 +67,10 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   asio::awaitable<void> wait(Want want);
   void block(Want want);
   void close_writing();
+  // For the messages written from now on.
+  void set_gzip(std::optional<bool> wanted);
+  // Of the message that was read last.
+  bool gzipped() const;
   // Ends the stream for a fault of this end's.
   void abort(const Error& error);
   // Why a write said `over`.
@@ -80,8 +86,8 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   void open(StreamOutlet& outlet, std::uint64_t id);
   // Leaves the connection. True if nothing had been written, so that the stream can open on another.
   bool detach();
-  // False if the peer has sent more than its credit, or after its end.
-  bool receive(const Encoded& message);
+  // False if the peer had no credit, or after its end.
+  bool receive(const Encoded& message, bool gzipped);
   void receive_end();
   void receive_credit(std::uint32_t bytes);
   // Sends what other threads have written.
@@ -119,8 +125,10 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   std::int64_t peer_credit_ = kWindow;
   std::int64_t read_bytes_ = 0;  // Not yet given back as credit.
   bool peer_ended_ = false;
+  bool gzipped_ = false;
 
-  std::vector<Buffer> outbox_;
+  std::vector<std::pair<Buffer, std::optional<bool>>> outbox_;
+  std::optional<bool> gzip_;
   std::int64_t credit_ = 0;
   std::size_t peer_limit_ = 0;
   bool written_ = false;

@@ -93,6 +93,8 @@ class Reader {
   // Gives a std::optional<M>, which is empty when there are no more. For a caller, `finish` then tells
   // whether that was the proper end. In a handler it always was: if the stream breaks, this throws.
   auto read() const { return Style::template read<M>(*stream_); }
+  // Whether the message that was read last came compressed.
+  bool gzipped() const { return stream_->gzipped(); }
 
  private:
   detail::StreamCore* stream_;
@@ -107,6 +109,8 @@ class Writer {
   auto write(const M& message) const {
     return Style::write(*stream_, detail::encode(message, stream_->message_limit()));
   }
+  // Compresses the messages written from now on, or does not, whatever the settings say.
+  void gzip(bool wanted) const { stream_->set_gzip(wanted); }
 
  private:
   detail::StreamCore* stream_;

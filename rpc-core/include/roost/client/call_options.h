@@ -40,6 +40,8 @@ class CallOptions {
   [[nodiscard]] CallOptions metadata(const Metadata& entries) const;
   // Adds to any earlier one.
   [[nodiscard]] CallOptions attachment(const Attachment& bytes) const;
+  // Compresses its messages, or does not, whatever the settings say.
+  [[nodiscard]] CallOptions gzip(bool wanted) const;
   // Cancels the call when a stop is requested, in place of a parent's cancellation.
   [[nodiscard]] CallOptions stop_token(std::stop_token token) const;
 
@@ -51,7 +53,7 @@ class CallOptions {
   TimePoint deadline(TimePoint now, Duration default_timeout) const {
     if (timeout_) return std::min(latest_, now + *timeout_);
     // A parent that waits for ever, as a stream may, has no deadline to pass on.
-    return latest_ < now + kLongestWait / 2 ? latest_ : now + default_timeout;
+    return is_forever(latest_ - now) ? now + default_timeout : latest_;
   }
 
   TimePoint latest_;

@@ -11,6 +11,10 @@ namespace roost {
 class ClientInterceptor;
 
 struct ClientSettings {
+  enum class Protocol { roost, grpc };
+
+  // What it speaks to a provider that has both, and to a bare address.
+  Protocol protocol = Protocol::roost;
   // For a call with no timeout of its own. It covers finding a provider, connecting and every attempt.
   // A stream has this long to open, and then no limit.
   Duration call_timeout = std::chrono::seconds(3);

@@ -11,6 +11,8 @@
 namespace roost {
 
 inline constexpr std::string_view kNativeProtocol = "roost";
+inline constexpr std::string_view kGrpcProtocol = "grpc";
+inline constexpr std::string_view kHttpProtocol = "http";
 
 // One server of an interface. The defaults are those of a provider that says nothing about itself.
 struct Provider {
@@ -34,8 +36,12 @@ struct Listing {
   friend bool operator==(const Listing&, const Listing&) = default;
 };
 
-// A listing of providers that are known only by their addresses.
+// A listing of providers that are known only by their addresses, and so may speak whatever a client prefers.
 Listing listing_of(const std::vector<Endpoint>& addresses);
+
+// Reads "host:port[,host:port...]". A "grpc://" or "roost://" before one says what it and those after it
+// speak.
+Result<Listing> parse_addresses(std::string_view text);
 
 // An interface's name is a Protobuf full name, which also keeps it safe inside a path.
 Status check_interface_name(std::string_view name);

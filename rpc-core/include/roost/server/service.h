@@ -6,6 +6,10 @@
 #include "roost/call/context.h"
 #include "roost/call/streams.h"
 
+namespace google::protobuf {
+class ServiceDescriptor;
+}
+
 namespace roost {
 
 class Service;
@@ -72,6 +76,11 @@ Error not_overridden(WorkerContext& context);
 struct ServiceDescription {
   std::string interface;
   std::vector<Handler> handlers;
+  // Generated code names its file's descriptor here, so that the linker keeps it.
+  const void* linked_file = nullptr;
+  // Without one, it is looked for among the program's generated schemas.
+  const google::protobuf::ServiceDescriptor* schema = nullptr;
+  std::vector<std::string> streaming_methods{};  // Of an untyped service.
 };
 
 }  // namespace detail

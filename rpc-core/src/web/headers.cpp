@@ -1,0 +1,161 @@
+#include "web/headers.h"
+
+#include <openssl/evp.h>
+
+#include <array>
+
+#include "base/bytes.h"
+#include "base/text.h"
+
+namespace roost::web {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Unit {
+  char letter;
+  Duration length;
+};
+constexpr std::array<Unit, 6> kUnits{{{'n', 1ns}, {'u', 1us}, {'m', 1ms}, {'S', 1s}, {'M', 1min}, {'H', 1h}}};
+constexpr std::size_t kMostGrpcDigits = 8;
+constexpr std::size_t kMostConnectDigits = 10;
+
+std::optional<Duration> times(std::string_view digits, std::size_t most_digits, Duration unit) {
+  const auto count = parse_integer<std::uint64_t>(digits);
+  if (!count || digits.size() > most_digits) return std::nullopt;
+  return static_cast<Duration::rep>(*count) < kLongestWait / unit ? static_cast<Duration::rep>(*count) * unit
+                                                                  : kLongestWait;
+}
+
+}  // namespace
+
+std::string to_base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4 + 1, '\0');
+  EVP_EncodeBlock(as_octets(text.data()), as_octets(bytes.data()), static_cast<int>(bytes.size()));
+  text.resize((bytes.size() * 4 + 2) / 3);
+  return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  text = text.substr(0, text.find_last_not_of('=') + 1);
+  if (text.size() % 4 == 1 || (!text.empty() && !is_word(text, "+/"))) return std::nullopt;
+  std::string padded(text);
+  padded.resize((text.size() + 3) / 4 * 4, '=');
+  std::string bytes(padded.size(), '\0');
+  EVP_DecodeBlock(as_octets(bytes.data()), as_octets(padded.data()), static_cast<int>(padded.size()));
+  bytes.resize(text.size() * 3 / 4);
+  return bytes;
+}
+
+void append_headers(std::vector<Header>& headers, std::span<const Metadata::Entry> metadata,
+                    std::string_view prefix) {
+  for (const auto& [key, value] : metadata) {
+    headers.emplace_back(fmt::format("{}{}", prefix, key),
+                         Metadata::is_binary(key) ? to_base64(value) : std::string(trim(value)));
+  }
+}
+
+void MetadataReader::add(std::string_view name, std::string_view value) {
+  if (size_ > kLargestHead) return;
+  size_ += name.size() + value.size() + 4;
+  if (size_ > kLargestHead) {
+    fault_ = resource_exhausted(fmt::format("the headers are over the limit of {} bytes", kLargestHead));
+  }
+  if (name.starts_with(':') || Metadata::is_reserved(name) || !Metadata::can_hold(name, value)) return;
+  if (!Metadata::is_binary(name)) {
+    metadata_.add(name, std::string(value));
+    return;
+  }
+  // A proxy may have joined the values of one name.
+  for (const std::string_view item : value.empty() ? std::vector{value} : split_list(value)) {
+    auto bytes = from_base64(item);
+    if (!bytes) fault_ = invalid_argument(fmt::format("metadata '{}' is not base64", name));
+    metadata_.add(name, std::move(bytes).value_or(""));
+  }
+}
+
+Result<std::shared_ptr<const detail::Extras>> MetadataReader::take(bool gzipped) {
+  if (!fault_) return fault_.error();
+  if (metadata_.empty() && !gzipped) return {};
+  if (const Status valid = metadata_.check(); !valid) return valid.error();
+  return std::make_shared<const detail::Extras>(detail::Extras{std::move(metadata_), {}, gzipped});
+}
+
+ContentType parse_content_type(std::string_view value) {
+  if (value == "application/grpc") return ContentType::grpc;
+  if (value == "application/json") return ContentType::json;
+  std::string text = lower_case(value);
+  std::erase_if(text, [](char character) { return character == ' ' || character == '"'; });
+  const std::size_t charset = text.find("charset=");
+  if (charset != std::string::npos && text.compare(charset, 13, "charset=utf-8") != 0) {
+    return ContentType::unknown;
+  }
+  text.resize(std::min(text.find(';'), text.size()));
+  if (text == "application/grpc" || text == "application/grpc+proto") return ContentType::grpc;
+  if (text == "application/json") return ContentType::json;
+  return text == "application/proto" ? ContentType::proto : ContentType::unknown;
+}
+
+Encoding parse_encoding(std::string_view value) {
+  const std::string name = lower_case(value);
+  if (name.empty() || name == "identity") return Encoding::identity;
+  return name == "gzip" ? Encoding::gzip : Encoding::unknown;
+}
+
+bool accepts_gzip(std::string_view list) {
+  constexpr std::string_view kName = "gzip";
+  const std::size_t start = list.find(kName);
+  if (start == std::string_view::npos) return false;
+  const std::string_view rest = list.substr(start + kName.size());
+  const std::string_view weight = rest.substr(0, rest.find(','));
+  return weight.find('=') == std::string_view::npos ||
+         weight.find_first_of("123456789") != std::string_view::npos;
+}
+
+std::optional<Duration> parse_grpc_timeout(std::string_view value) {
+  for (const Unit& unit : kUnits) {
+    if (value.ends_with(unit.letter)) {
+      return times(value.substr(0, value.size() - 1), kMostGrpcDigits, unit.length);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Duration> parse_connect_timeout(std::string_view value) {
+  return times(value, kMostConnectDigits, 1ms);
+}
+
+std::string format_grpc_timeout(Duration timeout) {
+  const auto count_in = [timeout](const Unit& unit) { return (timeout + unit.length - 1ns) / unit.length; };
+  const Unit& unit = *std::find_if(kUnits.begin(), kUnits.end() - 1,
+                                   [&](const Unit& each) { return count_in(each) <= 99'999'999; });
+  return fmt::format_int(count_in(unit)).str() + unit.letter;
+}
+
+void RequestHead::add(std::string_view name, std::string_view value) {
+  metadata.add(name, value);
+  if (name == ":method") {
+    verb = value;
+  } else if (name == ":path") {
+    method = value.substr(0, value.find('?')).substr(value.starts_with('/') ? 1 : 0);
+  } else if (name == "content-type") {
+    content_type = parse_content_type(value);
+  } else if (name == "grpc-timeout" || name == "connect-timeout-ms") {
+    const auto parsed = name == "grpc-timeout" ? parse_grpc_timeout(value) : parse_connect_timeout(value);
+    if (!parsed) fault = invalid_argument(fmt::format("{} '{}' is malformed", name, value));
+    timeout = parsed.value_or(timeout);
+  } else if (name == "grpc-accept-encoding") {
+    grpc_accepts_gzip = grpc_accepts_gzip || accepts_gzip(value);
+  } else if (name == "accept-encoding") {
+    http_accepts_gzip = http_accepts_gzip || accepts_gzip(value);
+  } else if (name == "grpc-encoding" || name == "content-encoding") {
+    encoding = parse_encoding(value);
+    if (encoding == Encoding::unknown) {
+      fault = unimplemented(fmt::format("{} '{}' is not supported: use gzip or identity", name, value));
+    }
+  } else if (name == "connect-protocol-version" && value != "1") {
+    fault = invalid_argument(fmt::format("connect-protocol-version '{}' is not 1", value));
+  }
+}
+
+}  // namespace roost::web

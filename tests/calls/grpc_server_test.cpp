@@ -1,0 +1,233 @@
+#include "support/eventually.h"
+#include "support/http2_peer.h"
+#include "support/lab.h"
+#include "support/matchers.h"
+
+namespace roost::test {
+namespace {
+
+using namespace std::string_literals;
+using ::testing::Contains;
+using ::testing::Pair;
+
+MATCHER_P2(HasStatus, code, text, "") {
+  auto headers = arg.headers;
+  *result_listener << "status " << headers["grpc-status"] << ": " << headers["grpc-message"];
+  return headers["grpc-status"] == std::to_string(static_cast<int>(code)) &&
+         headers["grpc-message"].find(text) != std::string::npos;
+}
+
+std::string message(const lab::Note& request) { return grpc_message(request.SerializeAsString()); }
+
+std::string whole_call(std::uint32_t stream, const std::string& method, const lab::Note& request = {}) {
+  return headers_frames(stream, grpc_request(method)) + data_frames(stream, message(request), true);
+}
+
+std::string window_update(std::uint32_t stream, std::uint32_t bytes) {
+  return http2_frame(NGHTTP2_WINDOW_UPDATE, 0, stream, big_endian(bytes));
+}
+
+// Once it is answered, all that was sent before it has been read.
+void ping(Http2Peer& peer) {
+  peer.socket.send(http2_frame(NGHTTP2_PING, 0, 0, "12345678"));
+  EXPECT_EQ(peer.await(NGHTTP2_PING).body, "12345678");
+}
+
+class GrpcServer : public ::testing::Test {
+ protected:
+  Http2Peer::Frame call(const char* method, const Headers& more = {},
+                        const std::string& body = grpc_message("")) {
+    return peer.call(grpc_request(method, more), body);
+  }
+
+  LabServer server;
+  Http2Peer peer = Http2Peer::dial(server.server.address());
+};
+
+TEST_F(GrpcServer, SendsItsSettingsAfterThePrefaceAndUnderstandsAByteAtATime) {
+  Http2Peer slow(Socket::connect(server.server.address()));
+  for (const char byte : kHttp2Preface) slow.socket.send({&byte, 1});
+  EXPECT_EQ(slow.next()->type, NGHTTP2_SETTINGS);
+  for (const char byte :
+       http2_frame(NGHTTP2_SETTINGS, 0, 0) + whole_call(1, "lab.Lab/Inflate", note("", 3))) {
+    slow.socket.send({&byte, 1});
+  }
+  EXPECT_EQ(slow.answer(1).body, message(note("xxx")));
+}
+
+TEST_F(GrpcServer, AnErrorIsOneFrameOfTrailersAndAnEmptyReplyIsStillAMessage) {
+  peer.socket.send(whole_call(peer.new_stream(), "lab.Lab/Nope"));
+  const auto only = peer.await(NGHTTP2_HEADERS);
+  EXPECT_TRUE(only.ends_stream());
+  EXPECT_THAT(only.headers, ElementsAre(Pair(":status", "200"), Pair("content-type", "application/grpc"),
+                                        Pair("grpc-message", "lab.Lab has no method 'Nope' on this server"),
+                                        Pair("grpc-status", "12")));
+  const auto empty = call("lab.Lab/Work");
+  EXPECT_THAT(empty, HasStatus(Code::ok, ""));
+  EXPECT_EQ(empty.body, grpc_message(""));
+}
+
+TEST_F(GrpcServer, TakesEveryLegalFormOfTimeoutBinaryValueAndEncoding) {
+  const std::map<std::string, Duration> timeouts{{"99999999u", 100s}, {"9999999m", 10'000s},
+                                                 {"100S", 100s},      {"100M", 100min},
+                                                 {"100H", 100h},      {"99999999H", kLongestWait}};
+  for (const auto& [text, timeout] : timeouts) {
+    lab::Note reply;
+    ASSERT_TRUE(reply.ParseFromString(call("lab.Lab/Echo", {{"grpc-timeout", text}}).body.substr(5)));
+    EXPECT_TRUE(reply.remaining_ms() <= timeout / 1ms && reply.remaining_ms() > (timeout - kPatience) / 1ms)
+        << text;
+  }
+  EXPECT_THAT(call("lab.Lab/Sleep", {{"grpc-timeout", "20000000n"}}, message(note("", 3'600'000))),
+              HasStatus(Code::deadline_exceeded, ""));
+  EXPECT_THAT(
+      call("lab.Lab/Mirror",
+           {{"a-bin", "q6s="}, {"b-bin", "q6s"}, {"odd!", "left out"}, {"cookie", "\xc3\xa9"}})
+          .headers,
+      ::testing::IsSupersetOf({Pair("a-bin", "q6s"), Pair("b-bin", "q6s"), Pair("grpc-status", "0")}));
+  const std::string packed = grpc_message(detail::gzip(note("", 3).SerializeAsString()).view(), 1);
+  EXPECT_EQ(call("lab.Lab/Inflate", {{"grpc-encoding", "gzip"}}, packed).body, message(note("xxx")));
+  EXPECT_THAT(call("lab.Lab/Work", {{"grpc-encoding", "identity"}}), HasStatus(Code::ok, ""));
+}
+
+TEST_F(GrpcServer, ABadRequestFailsAloneAndSaysWhy) {
+  EXPECT_THAT(call("lab.Lab/Echo", {{"grpc-timeout", "123456789S"}}),
+              HasStatus(Code::invalid_argument, "is malformed"));
+  EXPECT_THAT(call("lab.Lab/Echo", {{"key-bin", "!"}}), HasStatus(Code::invalid_argument, "is not base64"));
+  EXPECT_THAT(call("lab.Lab/Echo", {{"big", std::string(20'000, 'x')}}),
+              HasStatus(Code::resource_exhausted, "over the limit of 16384"));
+  EXPECT_THAT(call("lab.Lab/Echo", {{"a", std::string(40'000, 'x')}, {"b", std::string(40'000, 'x')}}),
+              HasStatus(Code::resource_exhausted, "over the limit of 65536"));
+  const auto unknown = call("lab.Lab/Echo", {{"grpc-encoding", "snappy"}});
+  EXPECT_THAT(unknown, HasStatus(Code::unimplemented, "'snappy' is not supported"));
+  EXPECT_THAT(unknown.headers, Contains(Pair("grpc-accept-encoding", "identity,gzip")));
+  EXPECT_THAT(call("lab.Lab/Echo", {}, grpc_message("", 1)),
+              HasStatus(Code::internal, "grpc-encoding is not gzip"));
+  EXPECT_THAT(call("lab.Lab/Echo", {{"grpc-encoding", "gzip"}},
+                   grpc_message(detail::gzip(std::string(17 << 20, '\0')).view(), 1)),
+              HasStatus(Code::resource_exhausted, "inflates to over"));
+  EXPECT_THAT(call("lab.Lab/Echo", {}, "\0\xff\xff\xff\xff"s),
+              HasStatus(Code::resource_exhausted, "4294967295 bytes is over the server's limit"));
+  EXPECT_THAT(call("lab.Lab/Echo", {}, message(note("cut")).substr(0, 7)),
+              HasStatus(Code::internal, "cut short"));
+  EXPECT_THAT(call("lab.Lab/Echo", {}, grpc_message("", 2)), HasStatus(Code::internal, "unknown flags"));
+  EXPECT_EQ(server.bench.entered, 0);
+  EXPECT_THAT(call("lab.Lab/Echo"), HasStatus(Code::ok, ""));
+}
+
+TEST_F(GrpcServer, ACallerThatIsStillSendingIsToldToStop) {
+  peer.socket.send(headers_frames(1, grpc_request("lab.Lab/Nope")));
+  EXPECT_THAT(peer.answer(1), HasStatus(Code::unimplemented, ""));
+  EXPECT_EQ(peer.await(NGHTTP2_RST_STREAM).number(), NGHTTP2_NO_ERROR);
+}
+
+TEST_F(GrpcServer, SendsNoMoreThanItHasCreditFor) {
+  peer.socket.send(whole_call(1, "lab.Lab/Inflate", note("", 1 << 20)));
+  std::size_t received = 0;
+  while (received < 65'535) received += peer.await(NGHTTP2_DATA).body.size();
+  peer.socket.send(http2_frame(NGHTTP2_PING, 0, 0, "12345678"));
+  EXPECT_EQ(peer.next()->type, NGHTTP2_PING);
+  peer.socket.send(window_update(0, 1 << 20) + window_update(1, 1 << 20));
+  EXPECT_EQ(received + peer.answer(1).body.size(), message(note(std::string(1 << 20, 'x'))).size());
+}
+
+TEST_F(GrpcServer, ThousandsOfCallsCancelledMidBodyLeaveTheConnectionItsCredit) {
+  const std::string half = fmt::format("{}{}{:200000}", '\0', big_endian(400'000), ' ');
+  // More in all than the connection's window, and a part of it after its stream has been refused.
+  for (int count = 0; count < 6000; ++count) {
+    const std::uint32_t stream = peer.new_stream();
+    ASSERT_TRUE(peer.socket.send(
+        headers_frames(stream, grpc_request(count % 2 == 0 ? "lab.Lab/Echo" : "lab.Lab/Nope")) +
+        data_frames(stream, half, false) +
+        http2_frame(NGHTTP2_RST_STREAM, 0, stream, big_endian(NGHTTP2_CANCEL))));
+    if (count % 500 == 0) ping(peer);
+  }
+  EXPECT_THAT(call("lab.Lab/Echo"), HasStatus(Code::ok, ""));
+  EXPECT_EQ(server.bench.entered, 1);
+}
+
+TEST_F(GrpcServer, LargeMessagesTakeTurnsAtTheConnectionsRoom) {
+  const std::string announcement = fmt::format("{}{}", '\0', big_endian(15 << 20));
+  for (std::uint32_t stream = 1; stream <= 11; stream += 2) {
+    peer.socket.send(headers_frames(stream, grpc_request("lab.Lab/Echo")) +
+                     data_frames(stream, announcement, false));
+  }
+  const auto next_granted = [&] {
+    std::uint32_t stream = 0;
+    while (stream == 0) stream = peer.await(NGHTTP2_WINDOW_UPDATE).stream;
+    return stream;
+  };
+  EXPECT_THAT((std::array{next_granted(), next_granted(), next_granted(), next_granted()}),
+              ElementsAre(1, 3, 5, 7));
+  peer.socket.send(http2_frame(NGHTTP2_PING, 0, 0, "12345678"));
+  EXPECT_EQ(peer.next()->type, NGHTTP2_PING);
+  peer.socket.send(http2_frame(NGHTTP2_RST_STREAM, 0, 3, big_endian(NGHTTP2_CANCEL)));
+  EXPECT_EQ(next_granted(), 9U);
+}
+
+TEST_F(GrpcServer, HandlersWaitWhileACallerLeavesTooManyRepliesUnread) {
+  for (int count = 0; count < 60; ++count) {
+    peer.socket.send(whole_call(peer.new_stream(), "lab.Lab/Inflate", note("", 1 << 20)));
+  }
+  ASSERT_TRUE(eventually([&] { return server.bench.entered >= 32; }));
+  ping(peer);
+  EXPECT_LT(server.bench.entered, 35);
+  std::string credit = window_update(0, 1 << 30);
+  for (std::uint32_t stream = 1; stream < 120; stream += 2) credit += window_update(stream, 2 << 20);
+  peer.socket.send(credit);
+  for (int ended = 0; ended < 60;) ended += peer.await(NGHTTP2_HEADERS).ends_stream() ? 1 : 0;
+  EXPECT_EQ(server.bench.entered, 60);
+}
+
+TEST_F(GrpcServer, AnswersAnyNumberOfPingsDuringALongCall) {
+  peer.socket.send(whole_call(1, "lab.Lab/Block"));
+  for (int count = 0; count < 2000; ++count) ping(peer);
+  server.bench.released = true;
+  EXPECT_THAT(peer.answer(1), HasStatus(Code::ok, ""));
+}
+
+TEST_F(GrpcServer, DrainsInTwoStepsSoThatEachCallFinishesOrIsSafeToRepeat) {
+  peer.socket.send(whole_call(1, "lab.Lab/Block"));
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 1; }));
+  auto stopped = std::async(std::launch::async, [&] { return server.server.stop(); });
+  const auto notice = peer.await(NGHTTP2_GOAWAY);
+  EXPECT_EQ(notice.number(), 0x7fffffffU);
+  const auto asked = peer.await(NGHTTP2_PING);
+  peer.socket.send(whole_call(3, "lab.Lab/Echo"));
+  EXPECT_EQ(peer.await(NGHTTP2_RST_STREAM).number(), NGHTTP2_REFUSED_STREAM);
+  peer.socket.send(http2_frame(NGHTTP2_PING, NGHTTP2_FLAG_ACK, 0, asked.body));
+  const auto last = peer.await(NGHTTP2_GOAWAY);
+  EXPECT_THAT((std::array{last.number(0), last.number(1)}), ElementsAre(3, NGHTTP2_NO_ERROR));
+  peer.socket.send(whole_call(5, "lab.Lab/Echo"));
+  server.bench.released = true;
+  EXPECT_THAT(peer.answer(1), HasStatus(Code::ok, ""));
+  EXPECT_FALSE(peer.next());
+  EXPECT_THAT(stopped.get(), Succeeds());
+  EXPECT_EQ(server.bench.entered, 1);
+}
+
+TEST_F(GrpcServer, ACallerThatNeverAnswersDoesNotHoldUpADrain) {
+  ping(peer);
+  EXPECT_THAT(server.server.stop(), Succeeds());
+}
+
+TEST_F(GrpcServer, ABreachOfHttp2EndsOnlyThatConnectionWithOneLogLine) {
+  std::string streams;
+  for (std::uint32_t stream = 1; stream < 2100; stream += 2) {
+    streams += headers_frames(stream, grpc_request("lab.Lab/Echo"));
+  }
+  const std::vector<std::pair<std::string, const char*>> breaches{
+      {streams, "max concurrent streams exceeded"},
+      {headers_frames(1, grpc_request("lab.Lab/Echo", Headers(20'000, {"name", "value"}))), "CONTINUATION"},
+      {http2_frame(NGHTTP2_DATA, 0, 0, "x"), "PROTOCOL_ERROR"},
+  };
+  for (const auto& breach : breaches) {
+    const Http2Peer bad = Http2Peer::dial(server.server.address());
+    bad.socket.send(breach.first);
+    bad.socket.receive_all();
+    EXPECT_THAT(server.log.lines_with(bad.socket.address()), ElementsAre(HasSubstr(breach.second)));
+  }
+  EXPECT_THAT(call("lab.Lab/Echo"), HasStatus(Code::ok, ""));
+}
+
+}  // namespace
+}  // namespace roost::test

@@ -1,0 +1,136 @@
+#include <random>
+
+#include "base/text.h"
+#include "grpc/framing.h"
+#include "server/sniff.h"
+#include "support/eventually.h"
+#include "support/matchers.h"
+#include "tls/server_names.h"
+#include "web/headers.h"
+
+namespace roost::test {
+namespace {
+
+std::string random_bytes(std::minstd_rand& random, std::size_t size) {
+  std::string bytes(size, '\0');
+  std::generate(bytes.begin(), bytes.end(), [&random] { return static_cast<char>(random() >> 8); });
+  return bytes;
+}
+
+TEST(Sniff, DecidesAsSoonAsTheBytesAllow) {
+  for (const char* open : {"", "P", "PR", "PRI"}) EXPECT_EQ(sniff(open), Speech::undecided) << open;
+  for (const char* verb : {"PO", "PRO", "PRIX", "G", "\r\nPO"}) EXPECT_EQ(sniff(verb), Speech::http1) << verb;
+  EXPECT_EQ(sniff("PRI "), Speech::http2);
+  EXPECT_EQ(sniff("\x16"), Speech::tls);
+  EXPECT_EQ(sniff("\x1e"), Speech::native);
+}
+
+TEST(GrpcTimeout, IsReadInEveryUnitWithoutOverflow) {
+  const std::map<std::string, Duration> legal{{"7n", 7ns},
+                                              {"7u", 7us},
+                                              {"7m", 7ms},
+                                              {"00000007S", 7s},
+                                              {"7M", 7min},
+                                              {"7H", 7h},
+                                              {"0n", 0s},
+                                              {"99999999S", 99'999'999s},
+                                              {"99999999M", kLongestWait},
+                                              {"99999999H", kLongestWait}};
+  for (const auto& [text, timeout] : legal) EXPECT_EQ(web::parse_grpc_timeout(text), timeout) << text;
+  for (const char* text : {"", "S", "7", "7s", "-7S", "+7S", "1.5S", "123456789n", "7 S"}) {
+    EXPECT_FALSE(web::parse_grpc_timeout(text)) << text;
+  }
+  EXPECT_EQ(web::parse_connect_timeout("9999999999"), 9'999'999'999ms);
+  EXPECT_FALSE(web::parse_connect_timeout("10000000000"));
+}
+
+TEST(GrpcTimeout, IsWrittenInEightDigitsAndNeverShortened) {
+  std::mt19937_64 random(1);
+  for (int round = 0; round < 5000; ++round) {
+    const Duration timeout =
+        std::min(Duration(static_cast<Duration::rep>(random() >> (1 + round % 63))), kLongestWait);
+    const auto read = web::parse_grpc_timeout(web::format_grpc_timeout(timeout));
+    ASSERT_TRUE(read && *read >= timeout && *read - timeout <= timeout / 10'000) << timeout.count();
+  }
+}
+
+TEST(Base64, IsWrittenUnpaddedAndReadEitherWay) {
+  EXPECT_EQ(web::to_base64("\xab\xab"), "q6s");
+  std::minstd_rand random(1);
+  for (std::size_t size = 0; size < 200; ++size) {
+    const std::string bytes = random_bytes(random, size);
+    const std::string text = web::to_base64(bytes);
+    EXPECT_EQ(web::from_base64(text), bytes);
+    EXPECT_EQ(web::from_base64(text + std::string((4 - text.size() % 4) % 4, '=')), bytes);
+  }
+  for (const char* text : {"a", "a=bc", "ab c", "ab-_"}) EXPECT_FALSE(web::from_base64(text)) << text;
+}
+
+TEST(Headers, ContentTypesAndEncodingsAreReadAsPeopleTypeThem) {
+  for (const char* json : {"application/json", "Application/JSON", "application/json; charset=UTF-8",
+                           "application/json;charset=\"utf-8\""}) {
+    EXPECT_EQ(web::parse_content_type(json), web::ContentType::json) << json;
+  }
+  EXPECT_EQ(web::parse_content_type("application/grpc+proto"), web::ContentType::grpc);
+  for (const char* other :
+       {"application/json; charset=utf-16", "application/grpc-web", "application/grpc+json", "text/plain"}) {
+    EXPECT_EQ(web::parse_content_type(other), web::ContentType::unknown) << other;
+  }
+  for (const char* list : {"gzip", "identity, deflate,gzip", "br;q=0, gzip;q=0.5"}) {
+    EXPECT_TRUE(web::accepts_gzip(list)) << list;
+  }
+  for (const char* list : {"", "identity", "gzip;q=0, br;q=1", "gzip; q=0.0"}) {
+    EXPECT_FALSE(web::accepts_gzip(list)) << list;
+  }
+}
+
+TEST(GrpcText, SurvivesWhateverItHoldsAndIsCutBetweenCharacters) {
+  EXPECT_EQ(grpc::encode_text(" 50% off\n\xc3\xa9 "), "%2050%25 off%0A%C3%A9%20");
+  EXPECT_EQ(grpc::decode_text("100% %zz %4"), "100% %zz %4");
+  std::minstd_rand random(1);
+  for (std::size_t size = 0; size < 300; ++size) {
+    const std::string text = random_bytes(random, size);
+    EXPECT_EQ(grpc::decode_text(grpc::encode_text(text)), text);
+  }
+  for (std::size_t lead = 0; lead < 20; ++lead) {
+    std::string text(lead, 'x');
+    while (text.size() < 20'000) text += "\xe2\x98\xba ";
+    const std::string encoded = grpc::encode_text(text);
+    const std::string cut = grpc::decode_text(encoded);
+    EXPECT_TRUE(encoded.size() <= 4096 && encoded.size() > 4000 && !encoded.ends_with(' '));
+    EXPECT_TRUE(text.starts_with(cut) && valid_utf8(cut) == cut);
+  }
+}
+
+TEST(GrpcInbox, GivesTheSameMessagesWhereverTheBytesAreSplit) {
+  std::minstd_rand random(1);
+  std::vector<std::string> sent;
+  WriteQueue wire(WriteQueue::Start::small);
+  for (int count = 0; count < 300; ++count) {
+    grpc::append_message(
+        wire, Buffer::copy_of(sent.emplace_back(random_bytes(random, random() % (1U << count % 17)))), false);
+  }
+  grpc::Inbox inbox;
+  std::vector<std::string> received;
+  while (!wire.empty()) {
+    WriteQueue piece;
+    wire.move_to(piece, std::min<std::size_t>(wire.size(), 1 + random() % (1U << random() % 13)));
+    std::array<std::string_view, 4> parts;
+    for (const std::string_view part : piece.peek(parts)) inbox.append(part);
+    while (inbox.prefix() && inbox.is_whole()) received.emplace_back(inbox.take());
+  }
+  EXPECT_TRUE(received == sent && inbox.empty());
+}
+
+TEST(ServerNames, AnInterfacesOwnWinsOverTheCommonOne) {
+  const auto names = tls::ServerNames::parse(" all.example , demo.Greeter = greeter.example");
+  EXPECT_EQ(names->find("demo.Greeter"), "greeter.example");
+  EXPECT_EQ(names->find("shop.Orders"), "all.example");
+  EXPECT_THAT(tls::ServerNames::parse("a,b"), Fails(Code::invalid_argument, "a second name"));
+  for (const char* text : {"demo.Greeter=", ".example", "*.example"}) {
+    EXPECT_THAT(tls::ServerNames::parse(text), Fails(Code::invalid_argument, "is not a name"));
+  }
+}
+
+}  // namespace
+}  // namespace roost::test
