@@ -8,6 +8,9 @@ roost_add_proto(numbers_api streams/numbers.proto IMPORT_DIRS streams)
 
 # Each of the rest is one file, and runs both ends in one process.
 set(examples attachments call-styles callbacks events interceptors limits oneway streams untyped)
+if(ROOST_WITH_GRPC)
+  list(APPEND examples grpc)
+endif()
 foreach(example IN LISTS examples)
   add_executable(example-${example} ${example}/main.cpp)
   target_link_libraries(example-${example} PRIVATE greeter_api numbers_api shop_api)

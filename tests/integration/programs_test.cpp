@@ -3,6 +3,7 @@
 #include <csignal>
 
 #include "integration/zookeeper_test.h"
+#include "support/certificates.h"
 
 namespace roost::test {
 namespace {
@@ -30,6 +31,24 @@ TEST_F(GreeterTest, TheClientPrintsALineForEachReplyAndFailsIfACallDoes) {
   EXPECT_THAT(tree->children("/register/demo.Greeter"), IsEmpty());
 }
 
+TEST_F(GreeterTest, CallsAndHeartbeatsAllGoOverMutualTlsUnderTheirInterfacesNames) {
+  const Authority authority;
+  const auto named = [&](const char* name, std::vector<std::string> flags = {}) {
+    const TlsSettings tls = authority.settings(fmt::format("DNS:{}", name));
+    flags.insert(flags.end(),
+                 {"--tls-certificate", tls.certificate, "--tls-key", tls.key, "--tls-ca", tls.ca});
+    return flags;
+  };
+  const Process monitor(command("roost-monitor", named("roost.v1.Heartbeat", {"--idle", "200ms"})));
+  const Process server(command("greeter-server", named("demo.Greeter")));
+  server.await("registered /register/demo.Greeter/");
+  EXPECT_EQ(Process(command("greeter-client", named("any.caller"))).wait(), 0);
+  // Only a server that the monitor has heard can be evicted.
+  monitor.await("following");
+  server.signal(SIGSTOP);
+  EXPECT_TRUE(eventually([&] { return tree->children("/register/demo.Greeter").empty(); }));
+}
+
 TEST(Programs, AMistakeInTheSettingsStopsThemAndIsNamed) {
   const auto refusal = [](std::vector<std::string> command) {
     command.front() = program(command.front());
@@ -40,6 +59,10 @@ TEST(Programs, AMistakeInTheSettingsStopsThemAndIsNamed) {
   EXPECT_THAT(refusal({"greeter-server", "--listen", "7000"}),
               HasSubstr("--listen (ROOST_LISTEN): '7000' is not an address"));
   EXPECT_THAT(refusal({"greeter-server", "--lisen", "a:1"}), HasSubstr("--lisen"));
+  EXPECT_THAT(refusal({"greeter-server", "--tls", "on"}),
+              HasSubstr("'on' is not one of auto, off, permissive, required"));
+  EXPECT_THAT(refusal({"greeter-server", "--tls-ca", "/no/such.pem"}),
+              HasSubstr("/no/such.pem: No such file"));
   EXPECT_THAT(refusal({"roost-monitor"}), HasSubstr("needs --registry zk://"));
   EXPECT_THAT(refusal({"roost-monitor", "--idle", "10"}), HasSubstr("'10' is not a duration"));
   EXPECT_THAT(refusal({"roost-monitor", "--registry", "zk://127.0.0.1:1", "--window", "5s"}),
@@ -79,6 +102,7 @@ TEST(Programs, EachOtherExampleShowsItsPoint) {
   const std::map<std::string, std::string> expected{{"attachments", "fr: head ELF\n"},
                                                     {"callbacks", "answered by the client\n"},
                                                     {"events", "the peer closed it: too quiet\n"},
+                                                    {"grpc", "Ada must show a certificate\n"},
                                                     {"interceptors", "name a tenant\n"},
                                                     {"limits", "its 1 workers are busy"},
                                                     {"oneway", "greeted 1000 times\n"},

@@ -75,6 +75,7 @@ class Reflection final : public UntypedService {
     for (const pb::FileDescriptor* file : wanted) {
       pb::FileDescriptorProto described;
       file->CopyTo(&described);
+      file->CopyJsonNameTo(&described);
       reply.child("file_descriptor_response").set("file_descriptor_proto", described.SerializeAsString());
     }
     return true;
