@@ -21,6 +21,7 @@ class Workload:
     tls: bool = False
     protocol: str = "roost"  # Of Roost's client.
     least_ratio: float = 0  # Of Roost's rate to gRPC's.
+    least_of_bare: float = 0
     most_p99_us: float = 0
 
 
@@ -43,14 +44,14 @@ WORKLOADS = [
     Workload("gRPC wire, pipelined", Load(32, 1, 256), "async", protocol="grpc"),
     Workload("gRPC wire, 1 MiB", Load(1 << 20, 1, 4), "async", protocol="grpc"),
     Workload("gRPC wire, stream", Load(32, 1, 1), "stream", protocol="grpc"),
-    Workload("HTTP/JSON, from h2load", Load(32, 64, 1), "http"),
+    Workload("HTTP/JSON, from h2load", Load(32, 64, 1), "http", least_of_bare=0.9),
 ]
 
 # The nearest that the others have to each of Roost's styles. With none, they sit the row out.
 NEAREST_STYLE = {
     "grpc": {"async": "async", "sync": "sync", "attachment": "async", "oneway": "async", "stream": "stream",
              "grpc": "grpc"},
-    "bare": {"async": "async", "sync": "sync", "attachment": "async", "http": "async"},
+    "bare": {"async": "async", "sync": "sync", "attachment": "async", "http": "http"},
 }
 
 
@@ -59,6 +60,8 @@ def contestants(arguments: argparse.Namespace, workload: Workload, scratch: Path
     own = {"ROOST_PROTOCOL": workload.protocol} | ({} if workload.polling else {"ROOST_POLL_WINDOW": "0s"})
     if workload.polling and workload.load.connections * workload.load.in_flight == 1:
         shared["BARE_POLL"] = "1"
+    if workload.style == "http":
+        shared["BARE_HTTP"] = "1"
     entered = [Contestant("roost", arguments.programs / "echo-roost", workload.style, shared | own)]
     for name, styles in NEAREST_STYLE.items():
         if workload.style in styles and (name != "bare" or (not workload.tls and workload.protocol == "roost")):
@@ -86,6 +89,8 @@ def report(workload: Workload, medians: dict[str, Measurement]) -> bool:
     met, target = True, ""
     if grpc and workload.least_ratio:
         met, target = roost.rate >= workload.least_ratio * grpc.rate, f"{workload.least_ratio:g}x"
+    if bare and workload.least_of_bare:
+        met, target = roost.rate >= workload.least_of_bare * bare.rate, f"{workload.least_of_bare:.0%} of bare"
     if workload.most_p99_us:
         met, target = 0 < roost.p99_us < workload.most_p99_us, f"p99 under {workload.most_p99_us:g} us"
     verdict = f"  {'meets' if met else 'MISSES'} {target}" if target else ""

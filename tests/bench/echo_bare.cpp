@@ -1,5 +1,9 @@
 // The limit: Asio and Protobuf with no framework. A message is a length and its bytes, replies come in
-// order, and there are no deadlines. With BARE_POLL set, it never sleeps.
+// order, and there are no deadlines. With BARE_POLL set, it never sleeps. With BARE_HTTP set, the server
+// takes JSON in HTTP/1.1 instead, one whole request to a read, and looks at no header.
+#include <fmt/format.h>
+#include <google/protobuf/util/json_util.h>
+
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/ip/tcp.hpp>
 #include <boost/asio/read.hpp>
@@ -108,6 +112,39 @@ class Pipe {
   int unflushed_ = 0;
 };
 
+class JsonPipe {
+ public:
+  explicit JsonPipe(Socket socket) : socket_(std::move(socket)) {
+    socket_.set_option(Tcp::no_delay(true));
+    read();
+  }
+
+ private:
+  void read() {
+    socket_.async_read_some(asio::buffer(input_), [this](error_code error, std::size_t count) {
+      if (!error) answer({input_.data(), count}, error);
+      error ? socket_.close() : read();
+    });
+  }
+
+  void answer(std::string_view request, error_code& error) {
+    namespace json = google::protobuf::util;
+    const std::string_view body = request.substr(std::min(request.find("\r\n\r\n"), request.size()));
+    reply_.clear();
+    const bool ok = json::JsonStringToMessage({body.data(), body.size()}, &message_).ok() &&
+                    json::MessageToJsonString(message_, &reply_).ok();
+    const std::string response =
+        fmt::format("HTTP/1.1 {}\r\ncontent-type: application/json\r\ncontent-length: {}\r\n\r\n{}",
+                    ok ? "200 OK" : "400 Bad Request", reply_.size(), reply_);
+    asio::write(socket_, asio::buffer(response), error);
+  }
+
+  Socket socket_;
+  std::array<char, 4096> input_{};
+  Blob message_;
+  std::string reply_;
+};
+
 bool polling() {
   static const bool kPolling = std::getenv("BARE_POLL") != nullptr;
   return kPolling;
@@ -124,10 +161,15 @@ int serve(std::uint16_t port) {
   asio::io_context context(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE);
   Tcp::acceptor acceptor(context, loopback(port));
   std::list<Pipe> pipes;
+  std::list<JsonPipe> json_pipes;
   Blob reply;
   std::function<void()> accept = [&] {
     acceptor.async_accept(context, [&](error_code error, Socket socket) {
       if (error) return;
+      if (std::getenv("BARE_HTTP") != nullptr) {
+        json_pipes.emplace_back(std::move(socket));
+        return accept();
+      }
       pipes.emplace_back(std::move(socket), [&reply](Pipe& pipe, const Blob& request) {
         reply.set_data(request.data());
         pipe.send(reply);

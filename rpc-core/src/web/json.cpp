@@ -1,9 +1,11 @@
 #include "web/json.h"
 
+#include <google/protobuf/type.pb.h>
 #include <google/protobuf/util/json_util.h>
 #include <google/protobuf/util/type_resolver_util.h>
 
 #include <memory>
+#include <unordered_map>
 
 #include "base/text.h"
 
@@ -14,12 +16,47 @@ namespace pb = google::protobuf;
 
 constexpr const char* kTypePrefix = "type.googleapis.com";
 
-std::unique_ptr<pb::util::TypeResolver> resolver_for(const pb::Descriptor& type) {
-  return std::unique_ptr<pb::util::TypeResolver>(
-      pb::util::NewTypeResolverForDescriptorPool(kTypePrefix, type.file()->pool()));
+// Protobuf asks for each type anew in every conversion, and copying one is cheaper than describing it.
+class RememberingResolver final : public pb::util::TypeResolver {
+ public:
+  using Outcome = decltype(std::declval<TypeResolver>().ResolveEnumType({}, nullptr));
+
+  explicit RememberingResolver(const pb::DescriptorPool* pool)
+      : plain_(pb::util::NewTypeResolverForDescriptorPool(kTypePrefix, pool)) {}
+
+  Outcome ResolveMessageType(const std::string& url, pb::Type* type) override {
+    if (const auto known = types_.find(url); known != types_.end()) {
+      type->MergeFrom(known->second);
+      return {};
+    }
+    Outcome outcome = plain_->ResolveMessageType(url, type);
+    if (outcome.ok()) (types_[url] = *type).clear_source_context();
+    return outcome;
+  }
+
+  Outcome ResolveEnumType(const std::string& url, pb::Enum* type) override {
+    return plain_->ResolveEnumType(url, type);
+  }
+
+ private:
+  std::unique_ptr<TypeResolver> plain_;
+  std::unordered_map<std::string, pb::Type> types_;
+};
+
+// Only the generated pool is known to last.
+std::shared_ptr<pb::util::TypeResolver> resolver_for(const pb::Descriptor& type) {
+  const pb::DescriptorPool* pool = type.file()->pool();
+  if (pool != pb::DescriptorPool::generated_pool()) return std::make_shared<RememberingResolver>(pool);
+  thread_local RememberingResolver generated(pool);
+  return {std::shared_ptr<void>(), &generated};
 }
 
-std::string url_of(const pb::Descriptor& type) { return fmt::format("{}/{}", kTypePrefix, type.full_name()); }
+// It is valid until the next.
+const std::string& url_of(const pb::Descriptor& type) {
+  thread_local std::string url = fmt::format("{}/", kTypePrefix);
+  url.resize(url.find('/') + 1);
+  return url += type.full_name();
+}
 
 }  // namespace
 
