@@ -78,7 +78,7 @@ target_link_libraries(roost_core_internals INTERFACE roost_core OpenSSL::SSL)
 
 # The protocols for callers in other languages, as far as they are wanted.
 if(ROOST_WITH_GRPC OR ROOST_WITH_HTTP)
-  add_library(roost_web src/web/exchange.cpp src/web/headers.cpp src/web/json.cpp)
+  add_library(roost_web src/web/exchange.cpp src/web/headers.cpp src/web/json.cpp src/web/json_screen.cpp)
   target_link_libraries(roost_web PRIVATE roost_core_internals roost_proto)
   target_compile_definitions(roost_web PRIVATE ROOST_WITH_HTTP=$<BOOL:${ROOST_WITH_HTTP}>)
   roost_own_code(roost_web ASIO)

@@ -83,7 +83,7 @@ TEST_P(CallStyles, ACallbackThatThrowsHarmsNoOtherCall) {
   lab.Echo(note("first"), [](const Result<Note>& /*reply*/) { throw std::runtime_error("oops"); });
   lab.Echo(note("second"), next.callback());
   EXPECT_EQ(next.get()->text(), "second");
-  EXPECT_TRUE(caller.log.has("the callback of a call threw: oops"));
+  EXPECT_TRUE(eventually([&] { return caller.log.has("the callback of a call threw: oops"); }));
 }
 
 TEST_P(CallStyles, BlockingOnALoopFailsInsteadOfDeadlocking) {

@@ -63,6 +63,17 @@ TEST_P(Callbacks, ManyOnewayHandlersCanCallBackAtOnce) {
   EXPECT_TRUE(eventually([&] { return subscriber.bench.entered == 3000; }));
 }
 
+TEST_P(Callbacks, OnewayHandlersGetTheirAnswersEvenWhileTheirServerIsShortOfMemory) {
+  LabServer pressed(settings([](Settings& chosen) { chosen.server.max_held_bytes = 1 << 20; }));
+  Subscriber subscriber(settings());
+  for (int call = 0; call < 500; ++call) {
+    subscriber.lab(pressed.address()).oneway().CallBack(note(""), [](const Status& /*written*/) {});
+  }
+  EXPECT_TRUE(eventually([&] { return subscriber.bench.entered == 500; }));
+  EXPECT_THAT(pressed.server.stop(), Succeeds());
+  EXPECT_THAT(pressed.log.lines_with("failed"), IsEmpty());
+}
+
 TEST_P(Callbacks, EndsThatOweEachOtherTooMuchDoNotDeadlock) {
   Subscriber subscriber(settings([](Settings& chosen) { chosen.connection.max_unsent_bytes = 1 << 20; }));
   const auto forth = subscriber.lab(server.address());

@@ -1,7 +1,8 @@
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/experimental/awaitable_operators.hpp>
 
 #include "behaviour/behaviour.h"
-#include "support/sockets.h"
+#include "support/relay.h"
 
 namespace roost::test {
 namespace {
@@ -89,6 +90,15 @@ struct TapServer : Node {
   Socket port = Socket::reserve();
   Server server{runtime, on_port(runtime, port)};
 };
+
+asio::awaitable<void> pump(lab::TapsClient client, const Note& message, bool upload, std::atomic<int>& moved,
+                           const std::atomic<bool>& going) {
+  if (upload) {
+    for (const auto stream = client.Sum(); going; ++moved) static_cast<void>(co_await stream.write(message));
+  } else {
+    for (const auto stream = client.Count(message); going; ++moved) static_cast<void>(co_await stream.read());
+  }
+}
 
 class Streams : public Behaviour {
  protected:
@@ -182,6 +192,28 @@ TEST_P(Streams, ASlowReaderHoldsUpItsOwnWriterAndNothingElse) {
             over(kNative) ? 300 : 900);  // HTTP/2 has a window of its own, between two more.
   EXPECT_EQ(count_replies(blocking.Count(note("", kMany))), kMany);
   EXPECT_EQ(count_replies(unread), 2000);
+}
+
+TEST_P(Streams, BusyOnesOnASlowLinkStarveNeitherEachOtherNorNewCallsEitherWay) {
+  Relay relay(server.server.address());
+  relay.throttle(500us);
+  const auto client = caller.runtime.client<lab::TapsClient>(relay.address());
+  const Note large = note(noise(60'000), 1 << 30);
+  for (const bool upload : {false, true}) {
+    std::array<std::atomic<int>, 4> moved{};
+    std::atomic<bool> going = true;
+    const Countdown stopped(moved.size());
+    for (std::atomic<int>& count : moved) {
+      asio::co_spawn(caller.runtime.executor(), pump(client, large, upload, count, going),
+                     [stopped](const std::exception_ptr& /*thrown*/) { stopped.arrive(); });
+    }
+    EXPECT_TRUE(eventually([&] {
+      return std::all_of(moved.begin(), moved.end(), [](const auto& count) { return count > 12; });
+    }));
+    EXPECT_THAT(caller.lab(relay.address()).blocking().Echo(note("")), Succeeds());
+    going = false;
+    stopped.wait();
+  }
 }
 
 TEST_P(Streams, FinishingDropsWhatIsUnreadInsteadOfWaitingForEver) {

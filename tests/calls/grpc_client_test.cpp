@@ -75,7 +75,9 @@ TEST_F(GrpcClient, ASentCallMayHaveRunUnlessItsStreamWasRefused) {
       {reply(15, grpc_message("cut").substr(0, 6)), may_have(Code::internal, "cut short")},
       {reply(17, "\0\xff\xff\xff\xff"s), may_have(Code::resource_exhausted, "over the caller's limit")},
       {headers_frames(19, {{":status", "100"}}) + reply(19), Succeeds()},
-      {goaway(21, NGHTTP2_ENHANCE_YOUR_CALM, "too_many_pings"),
+      {headers_frames(21, grpc_head()) + reset(21, NGHTTP2_REFUSED_STREAM),
+       may_have(Code::unavailable, "was reset")},
+      {goaway(23, NGHTTP2_ENHANCE_YOUR_CALM, "too_many_pings"),
        may_have(Code::unavailable, "the peer closed it: too_many_pings")},
   };
   std::optional<Http2Peer> peer;
@@ -101,6 +103,15 @@ TEST_F(GrpcClient, ACallPastAGoawayIsMadeAgainOnANewConnectionAndTheRestFinish) 
   old.socket.send(reply(1));
   EXPECT_EQ(calls[0].get()->text(), "served");
   while (const auto frame = old.next()) EXPECT_NE(frame->type, NGHTTP2_HEADERS);
+}
+
+TEST_F(GrpcClient, ACallPastAGoawayThatNamesAFaultDidNotRunAndIsToldTheFault) {
+  const Pending call = start();
+  Http2Peer peer = Http2Peer::accept(listener);
+  peer.answer(1);
+  peer.socket.send(goaway(0, NGHTTP2_ENHANCE_YOUR_CALM, "calm down"));
+  EXPECT_THAT(call.get(), CallFails(Code::unavailable, Execution::did_not_run, "calm down"));
+  EXPECT_EQ(call.get().error().attempts().size(), 1U);
 }
 
 TEST_F(GrpcClient, PastTheServersStreamsACallWaitsUnsentAndATimeoutFreesItsStream) {

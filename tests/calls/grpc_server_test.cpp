@@ -120,6 +120,30 @@ TEST_F(GrpcServer, ACallerThatIsStillSendingIsToldToStop) {
   EXPECT_EQ(peer.await(NGHTTP2_RST_STREAM).number(), NGHTTP2_NO_ERROR);
 }
 
+TEST_F(GrpcServer, ARequestThatNeverEndsIsAnsweredAtItsDeadline) {
+  peer.socket.send(headers_frames(1, grpc_request("lab.Lab/Echo", {{"grpc-timeout", "20m"}})));
+  EXPECT_THAT(peer.answer(1), HasStatus(Code::deadline_exceeded, "the rest of the request did not come"));
+}
+
+TEST_F(GrpcServer, APlainCallerIsToldToContinueOrRefusedByItsHeadAndResetOnlyLater) {
+  const auto head = [](const char* size) {
+    return Headers{{":method", "POST"},
+                   {":scheme", "http"},
+                   {":path", "/lab.Lab/Work"},
+                   {":authority", "lab"},
+                   {"content-type", "application/json"},
+                   {"expect", "100-continue"},
+                   {"content-length", size}};
+  };
+  peer.socket.send(headers_frames(1, head("2")));
+  EXPECT_THAT(peer.await(NGHTTP2_HEADERS).headers, ElementsAre(Pair(":status", "100")));
+  peer.socket.send(data_frames(1, "{}", true));
+  EXPECT_EQ(peer.answer(1).body, "{}");
+  peer.socket.send(headers_frames(3, head("1000000000")));
+  EXPECT_THAT(peer.answer(3).headers, Contains(Pair(":status", "413")));
+  EXPECT_EQ(peer.await(NGHTTP2_RST_STREAM).number(), NGHTTP2_NO_ERROR);
+}
+
 TEST_F(GrpcServer, SendsNoMoreThanItHasCreditFor) {
   peer.socket.send(whole_call(1, "lab.Lab/Inflate", note("", 1 << 20)));
   std::size_t received = 0;
@@ -193,7 +217,7 @@ TEST_F(GrpcServer, DrainsInTwoStepsSoThatEachCallFinishesOrIsSafeToRepeat) {
   EXPECT_EQ(notice.number(), 0x7fffffffU);
   const auto asked = peer.await(NGHTTP2_PING);
   peer.socket.send(whole_call(3, "lab.Lab/Echo"));
-  EXPECT_EQ(peer.await(NGHTTP2_RST_STREAM).number(), NGHTTP2_REFUSED_STREAM);
+  EXPECT_THAT(peer.answer(3), HasStatus(Code::ok, ""));
   peer.socket.send(http2_frame(NGHTTP2_PING, NGHTTP2_FLAG_ACK, 0, asked.body));
   const auto last = peer.await(NGHTTP2_GOAWAY);
   EXPECT_THAT((std::array{last.number(0), last.number(1)}), ElementsAre(3, NGHTTP2_NO_ERROR));
@@ -202,7 +226,7 @@ TEST_F(GrpcServer, DrainsInTwoStepsSoThatEachCallFinishesOrIsSafeToRepeat) {
   EXPECT_THAT(peer.answer(1), HasStatus(Code::ok, ""));
   EXPECT_FALSE(peer.next());
   EXPECT_THAT(stopped.get(), Succeeds());
-  EXPECT_EQ(server.bench.entered, 1);
+  EXPECT_EQ(server.bench.entered, 2);
 }
 
 TEST_F(GrpcServer, ACallerThatNeverAnswersDoesNotHoldUpADrain) {

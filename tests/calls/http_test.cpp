@@ -86,7 +86,9 @@ TEST_F(Http, EachMistakeHasItsStatusAndSaysWhatIsWrongAndTheConnectionGoesOn) {
       {post("lab.Lab/Echo", R"({"number": 1)"), 400, "not JSON for a lab.Note"},
       {post("lab.Lab/Echo", "[]"), 400, "not JSON for a lab.Note"},
       {post("lab.Lab/Echo", "{\"servedBy\": \"\xff\"}"), 400, "UTF-8"},
-      {post("lab.Lab/Echo", deep), 400, "too deep"},
+      {post("lab.Lab/Echo", deep), 400, "nested over 64 deep"},
+      {post("lab.Lab/Echo", R"({"servedBy": "C:\quarry"})"), 400,
+       "a backslash starts no escape before byte 18"},
       {post("lab.Lab/Echo", "{}", ""), 415, "add -H 'content-type: application/json'"},
       {post("lab.Lab/Echo", "{}", "Content-Type: application/grpc\r\n"), 415, "gRPC needs HTTP/2"},
       {post("lab.Lab/Nope", "{}"), 404, R"("code":"unimplemented","message":"lab.Lab has no method 'Nope')"},
@@ -231,9 +233,14 @@ TEST(Curl, IsServedOverBothVersionsWithMetadataAndGzipAndLargeBodies) {
     };
     EXPECT_THAT(curl("Echo", {"-d", "{}"}),
                 AllOf(HasSubstr(" 415 "), HasSubstr("add -H 'content-type: application/json'")));
+    for (int round = 0; round < 5; ++round) {
+      EXPECT_THAT(curl("Nope", {"--json", fmt::format("@{}", files.write("large", large))}),
+                  HasSubstr("has no method 'Nope'"));
+    }
     EXPECT_THAT(curl("Mirror", {"--json", "{}", "-H", "Early: 1", "-H", "late-bin: q6s="}),
                 AllOf(HasSubstr("\nearly: 1\r"), HasSubstr("\ntrailer-late-bin: q6s\r")));
-    const std::string echoed = curl("Echo", {"--compressed", "--json", "@" + files.write("large", large)});
+    const std::string echoed =
+        curl("Echo", {"--compressed", "--json", fmt::format("@{}", files.write("large", large))});
     EXPECT_TRUE(echoed.find("content-encoding: gzip") != std::string::npos &&
                 echoed.find(large.substr(0, large.size() - 1)) != std::string::npos);
   }

@@ -71,7 +71,11 @@ TEST_P(Tls, AnOptionalCertificateMayBeMissingButNotBad) {
 TEST_P(Tls, AServerIsCheckedByNameAndNeverByAddress) {
   const LabServer server(with(authority.settings("DNS:orders.example,IP:127.0.0.1")));
   TlsSettings tls = authority.settings();
-  EXPECT_THAT(call(with(tls), server.address()), refused("its TLS certificate is not for the name lab.Lab"));
+  EXPECT_THAT(call(with(tls), server.address()),
+              refused("its TLS certificate is not for the DNS name lab.Lab"));
+  tls.server_name = "common.name";
+  EXPECT_THAT(call(with(tls), LabServer(with(authority.settings("URI:spiffe://a"))).address()),
+              refused("is not for the DNS name"));
   for (const char* names : {"orders.example", "other.example, lab.Lab=ORDERS.example"}) {
     tls.server_name = names;
     EXPECT_THAT(call(with(tls), server.address()), Succeeds());
@@ -106,6 +110,12 @@ TEST_P(Tls, AFleetMigratesThroughPermissiveWithoutAFailedCall) {
       }
     }
   }
+}
+
+TEST_P(Tls, APermissiveClientThatHasNothingToCheckAServerBySpeaksPlainly) {
+  TlsSettings own = authority.settings();
+  own.ca.clear();
+  EXPECT_EQ(call(with(own, Mode::permissive), LabServer().address())->caller(), "");
 }
 
 TEST_P(Tls, IntermediatesAreSent) {
@@ -176,6 +186,23 @@ TEST(TlsFiles, AsEditorsAndPastingLeaveThemWorkAlike) {
   tls.key = tls.certificate;
   replace_file(tls.ca, fmt::format("# our root\n{}", untidy(authority.pem())));
   EXPECT_EQ(LabServer(with(tls)).lab().blocking().Echo(note(""))->caller(), "tls:lab.Lab");
+}
+
+TEST(TlsFiles, APairThatLoadsButCouldNotServeReplacesNothing) {
+  const Authority authority;
+  const TlsSettings files = authority.settings();
+  const LabServer server(with(files));
+  const std::map<std::string, std::vector<std::string>> unfit{
+      {"TLS cannot use this key", {"-pkeyopt", "ec_paramgen_curve:secp256k1"}},
+      {"it is not for a server",
+       {"-pkeyopt", "ec_paramgen_curve:P-256", "-addext", "extendedKeyUsage=clientAuth"}}};
+  for (auto [why, command] : unfit) {
+    command.insert(command.begin(), {"openssl", "req", "-x509", "-nodes", "-subj", "/CN=a", "-out",
+                                     files.certificate, "-keyout", files.key, "-newkey", "ec"});
+    ASSERT_EQ(Process(command).wait(), 0);
+    EXPECT_TRUE(eventually([&, text = why] { return server.log.has(text); })) << why;
+  }
+  EXPECT_FALSE(server.log.has("use the replaced"));
 }
 
 TEST(TlsFiles, EachMistakeStopsTheStartAndIsNamed) {

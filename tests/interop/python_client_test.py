@@ -188,6 +188,16 @@ class Statuses(Connected):
         self.assertEqual((key, packed), ("grpc-status-details-bin", expected))
 
 
+class Draining(Connected):
+    def test_calls_that_are_on_their_way_or_still_uploading_all_finish(self) -> None:
+        self.stub("EmptyCall")({})
+        uploads = [self.stub("UnaryCall").future(payload(1 << 20)) for _ in range(64)]
+        self.stub("EmptyCall")({})  # It was started after them, so each has its stream by now.
+        self.server.process.terminate()
+        self.assertEqual([upload.code() for upload in uploads], [Code.OK] * 64)
+        self.assertEqual(self.server.process.wait(), 0)
+
+
 class StandardServices(Connected):
     def test_health_knows_the_server_and_each_of_its_services(self) -> None:
         check = self.stub("grpc.health.v1.Health/Check")

@@ -1,3 +1,8 @@
+#include <google/protobuf/descriptor.pb.h>
+#include <google/protobuf/field_mask.pb.h>
+#include <google/protobuf/struct.pb.h>
+#include <google/protobuf/type.pb.h>
+
 #include <random>
 
 #include "base/text.h"
@@ -7,6 +12,7 @@
 #include "support/matchers.h"
 #include "tls/server_names.h"
 #include "web/headers.h"
+#include "web/json.h"
 
 namespace roost::test {
 namespace {
@@ -120,6 +126,29 @@ TEST(GrpcInbox, GivesTheSameMessagesWhereverTheBytesAreSplit) {
     while (inbox.prefix() && inbox.is_whole()) received.emplace_back(inbox.take());
   }
   EXPECT_TRUE(received == sent && inbox.empty());
+}
+
+TEST(Json, WhatProtobufWouldMisreadOrLabourOverIsRefusedFirst) {
+  namespace pb = google::protobuf;
+  const pb::Descriptor& plain = *pb::Type::descriptor()->FindFieldByName("source_context")->message_type();
+  const auto refused = [](const char* text) { return Fails(Code::invalid_argument, text); };
+  const auto nested = [](std::size_t depth) { return std::string(depth, '[').append(depth, ']'); };
+  EXPECT_THAT(web::from_json(nested(40), *pb::ListValue::descriptor()), Succeeds());
+  EXPECT_THAT(web::from_json(nested(200'000), *pb::ListValue::descriptor()), refused("nested over 64 deep"));
+  EXPECT_THAT(web::from_json("[1, null, [2]]", *pb::ListValue::descriptor()), Succeeds());
+  for (const char* text : {R"({"path": [1, null]})", R"({"path": [[1], [2]]})"}) {
+    EXPECT_THAT(web::from_json(text, *pb::SourceCodeInfo::Location::descriptor()),
+                refused("a null or another list"));
+  }
+  EXPECT_THAT(web::from_json("{'fileName': 'a'}", plain), refused("double quotes"));
+  EXPECT_THAT(web::from_json(R"({"fileName": "[[['\"\\\u00e9\/ null"})", plain), Succeeds());
+  for (const char* opening : {"(", R"(\u0028)", R"(([\")\"])"}) {
+    std::string bomb = fmt::format(R"("{:a<30000}{})", "", opening);
+    while (bomb.size() < 90'000) bomb += ",b";
+    bomb += ")\"";
+    EXPECT_THAT(web::from_json(bomb, *pb::FieldMask::descriptor()), refused("would expand")) << opening;
+    EXPECT_THAT(web::from_json(fmt::format(R"({{"fileName": {}}})", bomb), plain), Succeeds());
+  }
 }
 
 TEST(ServerNames, AnInterfacesOwnWinsOverTheCommonOne) {

@@ -3,6 +3,8 @@
 #include <array>
 #include <boost/asio/post.hpp>
 
+#include "base/exception_text.h"
+
 namespace roost {
 namespace {
 
@@ -126,7 +128,12 @@ void Conduit::discard_input() {
 void Conduit::deliver() {
   if (!undelivered_ || !reading()) return;
   delivering_ = true;
-  undelivered_ = !deliver_input();
+  try {
+    undelivered_ = !deliver_input();
+  } catch (...) {  // Such as running out of memory. Its callers must not be left waiting.
+    end(transport_error(exception_text(std::current_exception())), Ending::broken);
+    throw;
+  }
   delivering_ = false;
   write_output();
   if (undelivered_ && !stalled()) settle_later();
@@ -168,13 +175,17 @@ void Conduit::settle_later() {
 // All that may end calls, and so is kept out of the functions that start them.
 void Conduit::settle() {
   if (!reading()) return;
+  const std::uint64_t written_before = output_.consumed();
   write_output();
   if (failure_) {
     // The peer may have answered calls, or said why it left, before it went.
     while (read()) continue;
     return end(*failure_, Ending::broken);
   }
+  call_allowance_ =
+      congested() ? call_allowance_ + static_cast<std::int64_t>(output_.consumed() - written_before) / 2 : 0;
   on_progress();
+  call_allowance_ = std::min<std::int64_t>(call_allowance_, 0);
   if (reading() && flushed_reason_ && output_.empty()) {
     state_ = State::closing;
     stream_->finish_writing();
@@ -195,6 +206,10 @@ void Conduit::pause_if_pressed() {
   if (budget_ == nullptr || !reading() || !budget_->pressed()) return;
   paused_ = true;
   if (!review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewEvery);
+}
+
+void Conduit::resume() {
+  if (std::exchange(paused_, false)) settle_later();
 }
 
 void Conduit::review_memory() {

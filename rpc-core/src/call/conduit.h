@@ -30,9 +30,16 @@ class Conduit : public detail::Connection,
   void settle_later();
   // If the server is short of memory, reads no more until it is not.
   void pause_if_pressed();
+  void resume();
 
   // True while the peer is not taking what is written, so that more would only wait.
   bool congested() const { return blocked_ || failure_.has_value(); }
+  // Whether a new call may be queued. A congested connection gives calls half of what it gets through, since
+  // streams may keep it congested for ever.
+  bool has_room_for_calls() const { return !congested() || call_allowance_ > 0; }
+  void count_call(std::size_t bytes) {
+    if (congested()) call_allowance_ -= static_cast<std::int64_t>(bytes);
+  }
   bool is_open() const { return state_ == State::open; }
   Side side() const { return side_; }
   EventLoop& loop() const { return loop_; }
@@ -125,6 +132,7 @@ class Conduit : public detail::Connection,
   bool delivering_ = false;
 
   WriteQueue output_;
+  std::int64_t call_allowance_ = 0;
   bool output_held_ = false;
   bool settle_posted_ = false;
   bool blocked_ = false;                 // Waiting for the stream to take more.

@@ -58,6 +58,8 @@ struct CallRequest {
   std::shared_ptr<const Extras> extras;
   TimePoint arrival;
   Duration timeout{};
+  // Its caller would not repeat it if it were refused, and its protocol has another way to stop calls.
+  bool may_start_in_drain = false;
 
   std::size_t payload_size() const { return detail::payload_size(message.size(), extras.get()); }
 };

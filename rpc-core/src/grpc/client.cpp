@@ -21,6 +21,8 @@ struct ClientStream final : Stream {
     if (name == "grpc-accept-encoding") server_reads_gzip = web::accepts_gzip(value);
   }
 
+  bool refused() const { return close_code == NGHTTP2_REFUSED_STREAM && !head_received; }
+
   OutboundCall* call = nullptr;  // Null once it has ended.
   unsigned http_status = 0;
   bool is_grpc = false;
@@ -71,13 +73,12 @@ class ClientSession final : public Session {
 
   // Calls wait here while they could only be queued, so that those that expire are known not to have run.
   bool may_send() const {
-    return !congested() && stream_count() < nghttp2_session_get_remote_settings(
-                                                raw(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
+    return has_room_for_calls() && stream_count() < nghttp2_session_get_remote_settings(
+                                                        raw(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
   }
 
   void review() override {
-    const bool graceful = peer_goaway() && peer_goaway()->code == NGHTTP2_NO_ERROR;
-    if (is_open() && (graceful || out_of_ids_) && !std::exchange(going_away_, true)) {
+    if (is_open() && (peer_goaway() || out_of_ids_) && !std::exchange(going_away_, true)) {
       observer().on_draining(*this);
       waiting_.fail(going_away());
     }
@@ -100,6 +101,7 @@ class ClientSession final : public Session {
     stream.may_gzip = may_gzip;
     call.placement = {this, static_cast<std::uint64_t>(id)};
     ++open_calls_;
+    count_call(call.method.path().size() + call.payload_size());
     wake();
     if (call.stream == nullptr || call.shape == Shape::reply_stream) {
       queue_message(stream, call.request, gzip);
@@ -161,7 +163,7 @@ class ClientSession final : public Session {
   }
 
   Error why_closed(const ClientStream& stream) const {
-    if (stream.close_code == NGHTTP2_REFUSED_STREAM) {
+    if (stream.refused()) {
       return peer_goaway() ? going_away()
                            : Error(Code::unavailable, fmt::format("{} refused the stream", remote_address()),
                                    Execution::did_not_run, Cause::overloaded);
@@ -212,8 +214,7 @@ class ClientSession final : public Session {
       stream.inbound_credit = std::numeric_limits<std::int64_t>::max() / 2;  // All that it will get has come.
       if (stream.call != nullptr && stream.peer_ended) advance_call(stream);
       if (stream.call == nullptr) continue;
-      const bool unsent =
-          stream.close_code == NGHTTP2_REFUSED_STREAM || stream.head_offset.value_or(sent) >= sent;
+      const bool unsent = stream.refused() || stream.head_offset.value_or(sent) >= sent;
       fail(stream, reason.with_execution(unsent ? Execution::did_not_run : Execution::may_have_run));
     }
     waiting_.fail(reason.with_execution(Execution::did_not_run));

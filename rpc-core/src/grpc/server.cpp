@@ -12,6 +12,8 @@ constexpr bool kServesPlainHttp = ROOST_WITH_HTTP;
 // A caller that has not answered the ping by then learns from the last GOAWAY which of its calls to repeat.
 constexpr Duration kTimeToConfirm = std::chrono::seconds(1);
 
+constexpr Duration kTimeToFinish = std::chrono::seconds(1);
+
 struct ServerStream final : Stream {
   enum class Phase { fresh, receiving, running, answered };
 
@@ -28,6 +30,7 @@ struct ServerStream final : Stream {
   std::size_t reply_size = 0;               // Of a unary call.
   std::unique_ptr<web::Exchange> exchange;  // Null for gRPC.
   detail::InboundCall* call = nullptr;
+  std::unique_ptr<Timer> patience;    // Only for a caller that is waited for.
   std::vector<web::Header> trailers;  // None stands for a plain OK.
 };
 
@@ -39,18 +42,13 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
 
   bool has_calls() const override { return stream_count() != 0; }
 
-  // The first GOAWAY stops new calls, and the ping shows when those on their way have come.
   void drain() override {
-    if (handshaking()) return close(unavailable("the server is shutting down"));
-    if (!is_open() || drain_ != Drain::none) return;
-    drain_ = Drain::announced;
-    nghttp2_submit_shutdown_notice(raw());
+    if (drain_ == Drain::none) drain_ = Drain::wanted;
     wake();
-    set_timer(loop().now() + kTimeToConfirm);
   }
 
  private:
-  enum class Drain { none, announced, pinged, final };
+  enum class Drain { none, wanted, announced, pinged, final };
 
   std::unique_ptr<Stream> make_stream() override {
     auto stream = std::make_unique<ServerStream>();
@@ -66,6 +64,13 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
         stream->held_back = false;
         touch(*stream);
       }
+    }
+    // The first GOAWAY stops new calls, and a ping shows when those on their way have come. All of those are
+    // run, since not every client repeats a call that is refused.
+    if (drain_ == Drain::wanted && is_open()) {
+      drain_ = Drain::announced;
+      nghttp2_submit_shutdown_notice(raw());
+      set_timer(loop().now() + kTimeToConfirm);
     }
     if (drain_ == Drain::pinged && ping_answered()) send_last_goaway();
     if (drain_ == Drain::final && stream_count() == 0) {
@@ -100,11 +105,40 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     }
     Status fine = stream.phase == Phase::fresh ? judge_head(stream) : Status();
     if (fine && stream.phase == Phase::receiving) fine = receive(stream);
-    if (!fine) {
-      sink_.report_refusal(stream.head.method, *remote(), fine.error());
-      respond(static_cast<std::uint64_t>(stream.id), fine.error(), nullptr);
-    }
+    if (!fine) refuse(stream, fine.error());
     if (stream.streaming && stream.call != nullptr) carry_stream(stream);
+    if (stream.peer_ended) return;
+    if (stream.phase == Phase::receiving && !stream.patience) wait_for(stream, request_due(stream));
+    if (stream.phase == Phase::answered && stream.exchange) open_window(stream, 0);
+  }
+
+  TimePoint request_due(const ServerStream& stream) const {
+    return std::min(stream.arrival + stream.head.timeout,
+                    last_heard() + settings().ping_after + settings().ping_timeout);
+  }
+
+  void wait_for(ServerStream& stream, TimePoint due) {
+    if (!stream.patience) stream.patience = std::make_unique<Timer>([this, &stream] { on_overdue(stream); });
+    stream.patience->start(loop().timers(), due);
+  }
+
+  void on_overdue(ServerStream& stream) {
+    if (stream.peer_ended) return;
+    if (stream.phase == Phase::answered) return reset(stream, NGHTTP2_NO_ERROR);
+    if (request_due(stream) > loop().now()) return wait_for(stream, request_due(stream));
+    refuse(stream, deadline_exceeded("the rest of the request did not come"));
+  }
+
+  // A caller that has its answer is told to stop sending. curl would then drop the answer, so plain HTTP's
+  // callers first get time to finish.
+  void on_ended_first(Stream& any) override {
+    auto& stream = static_cast<ServerStream&>(any);
+    stream.exchange ? wait_for(stream, loop().now() + kTimeToFinish) : reset(stream, NGHTTP2_NO_ERROR);
+  }
+
+  void refuse(ServerStream& stream, const Error& error) {
+    sink_.report_refusal(stream.head.method, *remote(), error);
+    respond(static_cast<std::uint64_t>(stream.id), error, nullptr);
   }
 
   Status judge_head(ServerStream& stream) {
@@ -112,8 +146,16 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     web::RequestHead& head = stream.head;
     if (!head.is_grpc() || head.verb != "POST") {
       stream.exchange = std::make_unique<web::Exchange>();
-      return kServesPlainHttp ? stream.exchange->begin(head, sink_)
-                              : unimplemented("this server was built without HTTP, and takes only gRPC");
+      if (!kServesPlainHttp) return unimplemented("this server was built without HTTP, and takes only gRPC");
+      Status fine = stream.exchange->begin(head, sink_);
+      const std::size_t limit = settings().max_message_size;
+      if (fine && head.declared_size > limit) fine = stream.exchange->refuse_body(head.declared_size, limit);
+      if (fine && head.expects_continue && !stream.peer_ended) {
+        const HeaderList go_on = HeaderList().add_constant(":status", "100");
+        nghttp2_submit_headers(raw(), NGHTTP2_FLAG_NONE, stream.id, nullptr, go_on.data(), go_on.size(),
+                               nullptr);
+      }
+      return fine;
     }
     const auto method = sink_.describe(head.method);
     if (!method) return method.error();
@@ -139,6 +181,7 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     detail::CallRequest call;
     call.id = static_cast<std::uint64_t>(stream.id);
     call.arrival = stream.arrival;
+    call.may_start_in_drain = true;
     Status decoded = stream.exchange ? stream.exchange->decode(stream.head, stream.inbox.unread(),
                                                                settings().max_message_size, call)
                                      : decode(stream, call);
@@ -189,11 +232,11 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     ServerStream& stream = *find_call(id);
     stream.call = nullptr;
     stream.phase = Phase::answered;
+    if (stream.patience) stream.patience->cancel();
     if (stream.closed) return;
     if (stream.exchange) {
       answer_plainly(stream, stream.exchange->respond(outcome, extras, settings().gzip));
-    } else if (!outcome && outcome.error().cause() == Cause::draining) {
-      reset(stream, NGHTTP2_REFUSED_STREAM);  // The one answer after which any gRPC client repeats a call.
+
     } else if (outcome && extras != nullptr && !extras->attachment.empty()) {
       answer(stream, detail::native_only("attachments"), nullptr);
     } else {

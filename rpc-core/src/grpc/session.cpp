@@ -109,14 +109,12 @@ struct Session::Callbacks {
     return 0;
   }
 
-  // A server that has answered tells a caller that is still sending to stop.
   static int on_sent(nghttp2_session* raw, const nghttp2_frame* frame, void* user) noexcept {
     if (frame->hd.type == NGHTTP2_GOAWAY) self(user).on_goaway_sent();
     const bool ends = (frame->hd.type == NGHTTP2_HEADERS || frame->hd.type == NGHTTP2_DATA) &&
                       has(frame, NGHTTP2_FLAG_END_STREAM);
-    if (ends && self(user).side() == Side::acceptor &&
-        nghttp2_session_get_stream_remote_close(raw, frame->hd.stream_id) == 0) {
-      nghttp2_submit_rst_stream(raw, NGHTTP2_FLAG_NONE, frame->hd.stream_id, NGHTTP2_NO_ERROR);
+    if (ends && nghttp2_session_get_stream_remote_close(raw, frame->hd.stream_id) == 0) {
+      if (Stream* stream = stream_of(user, frame->hd.stream_id)) self(user).on_ended_first(*stream);
     }
     return 0;
   }
@@ -190,12 +188,12 @@ Session::Session(Hookup& hookup) : Conduit(hookup) {
 // the kernel that watches for a dead peer.
 void Session::on_start() {
   stream().watch_for_death(settings().ping_after, settings().ping_timeout);
-  const std::array<nghttp2_settings_entry, 5> entries{{
+  const std::array<nghttp2_settings_entry, 4> entries{{
       {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, static_cast<std::uint32_t>(settings().max_streams)},
       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindow},
       {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, web::kLargestHead},
       {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
-      {NGHTTP2_SETTINGS_NO_RFC7540_PRIORITIES, 1},
+
   }};
   nghttp2_submit_settings(raw(), NGHTTP2_FLAG_NONE, entries.data(), entries.size());
   nghttp2_session_set_local_window_size(raw(), NGHTTP2_FLAG_NONE, 0, kConnectionWindow);
@@ -221,7 +219,12 @@ bool Session::deliver_input() {
 }
 
 void Session::on_progress() {
-  if (handshaking() && peer_settings_known_ && !peer_goaway_) establish();
+  if (peer_goaway_ && (peer_goaway_->code != NGHTTP2_NO_ERROR || handshaking())) {
+    const std::string text =
+        peer_goaway_->text.empty() ? nghttp2_http2_strerror(peer_goaway_->code) : peer_goaway_->text;
+    return end(transport_error("the peer closed it: " + text), is_open() ? Ending::orderly : Ending::broken);
+  }
+  if (handshaking() && peer_settings_known_) establish();
   advancing_ = true;
   do {
     review();
@@ -237,11 +240,7 @@ void Session::on_progress() {
   std::string().swap(inflated_);
   if (!violation_.empty()) return reject("HTTP/2: " + violation_);
   const bool more = nghttp2_session_want_write(raw()) != 0;
-  if (peer_goaway_ && (peer_goaway_->code != NGHTTP2_NO_ERROR || handshaking())) {
-    const std::string text =
-        peer_goaway_->text.empty() ? nghttp2_http2_strerror(peer_goaway_->code) : peer_goaway_->text;
-    return end(transport_error("the peer closed it: " + text), is_open() ? Ending::orderly : Ending::broken);
-  }
+
   if (farewell_ && !more) close_when_flushed(*farewell_);
   write_output();
   if (more && !congested()) settle_later();

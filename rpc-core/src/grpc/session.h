@@ -71,8 +71,10 @@ class Session : public Conduit, protected detail::StreamOutlet {
   virtual void advance(Stream& stream) = 0;
   // Comes before and after the streams of each batch are advanced.
   virtual void review() = 0;
-  // These two come inside nghttp2's callbacks.
+  // These three come inside nghttp2's callbacks.
   virtual void on_goaway_sent() {}
+  // This side has ended a stream on which the peer may still send.
+  virtual void on_ended_first(Stream& /*stream*/) {}
   // The last of a closed outbox is leaving. True if it has submitted trailers.
   virtual bool submit_trailers(Stream& /*stream*/) { return false; }
 

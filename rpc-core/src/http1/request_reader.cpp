@@ -56,9 +56,6 @@ void RequestReader::on_request_impl(http::verb /*known*/, Text verb, Text target
 
 void RequestReader::on_field_impl(http::field known, Text name, Text value, ErrorCode& error) {
   if (head_read_) return;  // A trailer, which a proxy may not have checked as it does headers.
-  if (known == http::field::expect) {
-    expects_continue_ = knows_continue_ && lower_case(view(value)) == "100-continue";
-  }
   // Beast would take such a request to have no body, and read its body as the next request.
   if (known == http::field::transfer_encoding && lower_case(view(value)) != "chunked") {
     fault_ = Fault{kNotImplemented,

@@ -28,7 +28,7 @@ class RequestReader final : private boost::beast::http::basic_parser<true> {
 
   web::RequestHead& head() { return head_; }
   std::string_view body() const { return body_.view(); }
-  bool expects_continue() const { return expects_continue_; }
+  bool expects_continue() const { return knows_continue_ && head_.expects_continue; }
 
  private:
   using ErrorCode = boost::beast::error_code;
@@ -54,7 +54,7 @@ class RequestReader final : private boost::beast::http::basic_parser<true> {
   Buffer body_;
   bool head_read_ = false;
   bool knows_continue_ = false;
-  bool expects_continue_ = false;
+
   std::optional<Fault> fault_;
 };
 

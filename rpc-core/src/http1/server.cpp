@@ -24,7 +24,7 @@ class ServerConnection final : public detail::ServingOnly<Conduit>, private deta
 
   void drain() override {
     last_request_ = true;
-    if (!request_ && input_.empty()) close_when_flushed(transport_error("the server is shutting down"));
+    settle_later();
   }
 
  private:
@@ -72,6 +72,9 @@ class ServerConnection final : public detail::ServingOnly<Conduit>, private deta
       if (output().size() >= kReadSize) write_output();
     }
     if (input_.empty()) input_ = Buffer();
+    if (last_request_ && !request_ && input_.empty()) {
+      close_when_flushed(transport_error("the server is shutting down"));
+    }
     if (is_open() && due() < timer_due_) set_timer(timer_due_ = due());
   }
 
@@ -108,6 +111,7 @@ class ServerConnection final : public detail::ServingOnly<Conduit>, private deta
     web::RequestHead& head = request.reader.head();
     detail::CallRequest call;
     call.arrival = request.arrival;
+    call.may_start_in_drain = true;
     const Status decoded = *request.verdict ? request.exchange.decode(head, request.reader.body(),
                                                                       settings().max_message_size, call)
                                             : *request.verdict;

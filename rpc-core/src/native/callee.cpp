@@ -43,11 +43,10 @@ void Callee::on_request(const wire::Frame& frame) {
   if (std::exchange(accepting_oneway_, 0) == 0) return;
   oneway_costs_[frame.id] = accepting_cost_;
   return_oneway_credit();
-  link_.pause_if_pressed();
 }
 
 void Callee::on_cancel(const wire::Frame& frame) {
-  if (oneway_costs_.contains(frame.id)) return;
+  if (holds_oneway(frame.id)) return;
   if (detail::InboundCall* call = running_.take(frame.id)) call->abandon();
   if (link_.outbox().in_backlog(frame.id)) link_.cancel(frame.id);
   if (idle()) on_idle_();
@@ -64,7 +63,7 @@ void Callee::abandon_all() {
 
 void Callee::respond(std::uint64_t id, const Result<Buffer>& outcome, const detail::Extras* extras) {
   const bool suspended = running_.take(id) != nullptr;
-  if (id == accepting_oneway_ || (suspended && oneway_costs_.contains(id))) {
+  if (id == accepting_oneway_ || (suspended && holds_oneway(id))) {
     end_oneway(id, outcome);
   } else if (!outcome) {
     send_failure(id, outcome.error(), extras);

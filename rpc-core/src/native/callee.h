@@ -16,6 +16,7 @@ class Callee final : public detail::Responder {
       : link_(link), courier_(courier), sink_(sink), on_idle_(std::move(on_idle)) {}
 
   void on_request(const wire::Frame& frame);
+  bool holds_oneway(wire::CallId id) const { return !oneway_costs_.empty() && oneway_costs_.contains(id); }
   void on_cancel(const wire::Frame& frame);
   void on_stream_frame(const wire::Frame& frame);
   void abandon_all();

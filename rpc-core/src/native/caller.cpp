@@ -37,7 +37,9 @@ detail::CallQueue& Caller::queue_for(const OutboundCall& call) {
 }
 
 bool Caller::may_send(const OutboundCall& call) const {
-  if (link_.congested() || (call.shape == Shape::oneway && !oneway_credit_.any_left())) return false;
+  if (!link_.has_room_for_calls() || (call.shape == Shape::oneway && !oneway_credit_.any_left())) {
+    return false;
+  }
   return !link_.outbox().is_large(call.payload_size()) || !link_.outbox().in_backlog(last_large_);
 }
 
@@ -85,6 +87,7 @@ void Caller::send(OutboundCall& call, TimePoint now) {
     parcel.message = nullptr;
   }
   open_.add(id, call);
+  link_.count_call(wire::kHeaderSize + call.method.path().size() + call.payload_size());
   call.placement = {&link_, id, courier_.send(parcel)};
   if (link_.outbox().in_backlog(id)) last_large_ = id;
   // A frame cannot be taken back, so it must not linger until its call has expired.

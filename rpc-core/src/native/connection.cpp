@@ -16,6 +16,7 @@ class NativeConnection final : public Link {
 
   void start_call(detail::OutboundCall& call, TimePoint now) override {
     if (peer_drain_ != Drain::none) return call.on_failure(peer_is_draining());
+    if (paused()) resume();  // Its answer must be read.
     caller_.start(call, now);
   }
 
@@ -52,8 +53,11 @@ class NativeConnection final : public Link {
     const bool ours = is_own(frame.id);
     switch (frame.type) {
       case FrameType::request:
-        return ours || frame.id == 0 ? reject("malformed REQUEST frame: its id belongs to the other side")
-                                     : callee_.on_request(frame);
+        if (ours || frame.id == 0) return reject("malformed REQUEST frame: its id belongs to the other side");
+        callee_.on_request(frame);
+        // Not if the handlers that hold the memory may be waiting for answers from this peer.
+        if (callee_.holds_oneway(frame.id) && caller_.idle()) pause_if_pressed();
+        return;
       case FrameType::response:
         caller_.on_response(frame);
         return close_if_retired();

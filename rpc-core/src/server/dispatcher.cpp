@@ -40,7 +40,7 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
     return nullptr;
   };
   const bool oneway = request.shape == detail::Shape::oneway;
-  if (refusing_ && !oneway) {
+  if (refusing_ && !oneway && !request.may_start_in_drain) {
     return refuse(
         Error(Code::unavailable, "the server is shutting down", Execution::did_not_run, Cause::draining));
   }

@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/pem.h>
+#include <openssl/x509v3.h>
 
 #include <filesystem>
 #include <fstream>
@@ -78,6 +79,20 @@ Status use_pair(SSL_CTX* context, const TlsSettings& settings, const PemFiles& f
   return usable ? Status() : bad_file(settings.certificate, take_openssl_error());
 }
 
+// OpenSSL loads keys with which no handshake can succeed, such as those on curves that TLS does not use.
+Status try_handshake(SSL_CTX* context, const TlsSettings& settings) {
+  const std::unique_ptr<SSL, decltype(&SSL_free)> client(SSL_new(context), SSL_free);
+  const std::unique_ptr<SSL, decltype(&SSL_free)> server(SSL_new(context), SSL_free);
+  BIO* near = nullptr;
+  BIO* far = nullptr;
+  if (!client || !server || BIO_new_bio_pair(&near, 0, &far, 0) != 1) throw std::bad_alloc();
+  SSL_set_bio(client.get(), near, near);
+  SSL_set_bio(server.get(), far, far);
+  SSL_connect(client.get());
+  if (SSL_get_error(server.get(), SSL_accept(server.get())) != SSL_ERROR_SSL) return {};
+  return bad_file(settings.key, "TLS cannot use this key: " + take_openssl_error());
+}
+
 Status trust(SSL_CTX* context, const TlsSettings& settings, const PemFiles& files) {
   if (settings.ca.empty()) {
     SSL_CTX_set_default_verify_paths(context);
@@ -120,6 +135,7 @@ Result<Context> make_context(const TlsSettings& settings, const PemFiles& files)
   SSL_CTX_set_read_ahead(raw, 1);
   SSL_CTX_set_default_read_buffer_len(raw, kReadSize);
   Status filled = settings.certificate.empty() ? Status() : use_pair(raw, settings, files);
+  if (filled && !settings.certificate.empty()) filled = try_handshake(raw, settings);
   if (filled) filled = trust(raw, settings, files);
   ERR_clear_error();
   if (!filled) return filled.error();
@@ -134,6 +150,20 @@ Status check_dates(const TlsSettings& settings, const Context& context) {
   }
   if (X509_cmp_current_time(X509_get0_notBefore(own)) > 0) {
     return bad_file(settings.certificate, "it is not yet valid");
+  }
+  return {};
+}
+
+Status check_successor(const TlsSettings& settings, const Context& next, const Context& old) {
+  const auto is_for = [](const Context& context, int purpose) {
+    X509* own = SSL_CTX_get0_certificate(context.get());
+    return own != nullptr && X509_check_purpose(own, purpose, 0) == 1;
+  };
+  for (const auto& [purpose, role] :
+       {std::pair(X509_PURPOSE_SSL_SERVER, "server"), {X509_PURPOSE_SSL_CLIENT, "client"}}) {
+    if (is_for(old, purpose) && !is_for(next, purpose)) {
+      return bad_file(settings.certificate, fmt::format("it is not for a {}, as the old one is", role));
+    }
   }
   return {};
 }

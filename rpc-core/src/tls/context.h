@@ -28,6 +28,9 @@ Result<Context> make_context(const TlsSettings& settings, const PemFiles& files)
 // Fails if the context's own certificate has expired or is not yet valid.
 Status check_dates(const TlsSettings& settings, const Context& context);
 
+// Fails if the new certificate is not for serving, or not for calling, and the old one was.
+Status check_successor(const TlsSettings& settings, const Context& next, const Context& old);
+
 // The cause of this thread's last failure in OpenSSL, which is then forgotten.
 std::string take_openssl_error();
 

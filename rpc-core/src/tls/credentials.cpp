@@ -115,7 +115,8 @@ std::unique_ptr<Stream> Credentials::connect(EventLoop& loop, std::unique_ptr<By
   Session session = new_session();
   SSL_set_connect_state(session.get());
   SSL_set_verify(session.get(), SSL_VERIFY_PEER, nullptr);
-  SSL_set_hostflags(session.get(), X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+  SSL_set_hostflags(session.get(),
+                    X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
   std::string indicated = server_name;
   SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, indicated.data());
   const std::string offered = alpn_entry(protocol);
@@ -154,6 +155,7 @@ Status Credentials::reload(PemFiles& in_use) {
   const auto context = make_context(settings_, *files);
   if (!context) return context.error();
   if (Status current = check_dates(settings_, *context); !current) return current;
+  if (Status fit = check_successor(settings_, *context, context_); !fit) return fit;
   install(*context);
   in_use = std::move(*files);
   log_.info("new connections use the replaced TLS files");

@@ -31,7 +31,8 @@ class Dialer::Operation final : public ByteStream::Waiter, public std::enable_sh
 
  private:
   void on_dialed(Result<std::unique_ptr<ByteStream>> plain) {
-    if (!plain || credentials_ == nullptr) return finish(std::move(plain));
+    const bool secure = credentials_ != nullptr && (credentials_->required() || !target_.server_name.empty());
+    if (!plain || !secure) return finish(std::move(plain));
     if (target_.server_name.empty()) {
       return fail("set tls-ca or tls-server-name, so that its certificate can be checked");
     }

@@ -117,8 +117,9 @@ std::string Stream::describe_failure() const {
   const long verdict = SSL_get_verify_result(session_.get());
   if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
     const char* wanted = SSL_get_servername(session_.get(), TLSEXT_NAMETYPE_host_name);
-    return fmt::format("its TLS certificate is not for the name {}; tls-server-name sets which is expected",
-                       wanted != nullptr ? wanted : "");
+    return fmt::format(
+        "its TLS certificate is not for the DNS name {}; tls-server-name sets which is expected",
+        wanted != nullptr ? wanted : "");
   }
   if (verdict != X509_V_OK) {
     return fmt::format("its TLS certificate is refused: {}", X509_verify_cert_error_string(verdict));

@@ -144,6 +144,10 @@ void RequestHead::add(std::string_view name, std::string_view value) {
     const auto parsed = name == "grpc-timeout" ? parse_grpc_timeout(value) : parse_connect_timeout(value);
     if (!parsed) fault = invalid_argument(fmt::format("{} '{}' is malformed", name, value));
     timeout = parsed.value_or(timeout);
+  } else if (name == "content-length") {
+    declared_size = parse_integer<std::size_t>(value).value_or(0);
+  } else if (name == "expect") {
+    expects_continue = lower_case(value) == "100-continue";
   } else if (name == "grpc-accept-encoding") {
     grpc_accepts_gzip = grpc_accepts_gzip || accepts_gzip(value);
   } else if (name == "accept-encoding") {

@@ -62,6 +62,8 @@ struct RequestHead {
   Encoding encoding = Encoding::identity;
   bool grpc_accepts_gzip = false;
   bool http_accepts_gzip = false;
+  bool expects_continue = false;
+  std::size_t declared_size = 0;
   Duration timeout = kLongestWait;
   Status fault;  // Of a header that is malformed or not supported.
   MetadataReader metadata;

@@ -8,6 +8,7 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "web/json_screen.h"
 
 namespace roost::web {
 namespace {
@@ -67,11 +68,14 @@ Result<std::string> from_json(std::string_view text, const pb::Descriptor& type)
   if (text.substr(0, 4).find('\0') != std::string_view::npos) {
     return invalid_argument("the body is not UTF-8, as JSON must be; it may be UTF-16");
   }
+  const auto refuse = [&type](std::string_view why) {
+    return invalid_argument(fmt::format("the body is not JSON for a {}: {}", type.full_name(), why));
+  };
+  if (const Status screened = screen_json(text, type); !screened) return refuse(screened.error().message());
   const auto status = pb::util::JsonToBinaryString(resolver_for(type).get(), url_of(type),
                                                    {text.data(), text.size()}, &bytes);
   if (status.ok()) return bytes;
-  return invalid_argument(
-      fmt::format("the body is not JSON for a {}: {}", type.full_name(), std::string(status.message())));
+  return refuse(std::string(status.message()));
 }
 
 Result<std::string> to_json(std::string_view bytes, const pb::Descriptor& type) {
