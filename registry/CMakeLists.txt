@@ -1,10 +1,15 @@
 add_library(roost_registry
   src/directory/evictions.cpp
   src/directory/fence.cpp
+  src/directory/live_rules.cpp
+  src/directory/mirror.cpp
   src/directory/publisher.cpp
   src/directory/records.cpp
+  src/directory/rule_watch.cpp
   src/directory/service_watch.cpp
+  src/directory/snapshot_store.cpp
   src/directory/zookeeper_registry.cpp
+  src/zk/access.cpp
   src/zk/client_socket.cpp
   src/zk/handle.cpp
   src/zk/location.cpp
@@ -37,3 +42,9 @@ target_link_libraries(roost_runtime
 target_compile_definitions(roost_runtime
   PRIVATE ROOST_WITH_GRPC=$<BOOL:${ROOST_WITH_GRPC}> ROOST_WITH_HTTP=$<BOOL:${ROOST_WITH_HTTP}>)
 roost_own_code(roost_runtime ASIO)
+
+# The test kit.
+add_library(roost_testing src/testing/cluster.cpp src/testing/memory_network.cpp)
+add_library(roost::testing ALIAS roost_testing)
+target_link_libraries(roost_testing PUBLIC roost_runtime PRIVATE roost_registry_internals)
+roost_own_code(roost_testing)

@@ -1,6 +1,7 @@
 # The vocabulary, the wire format and the policies: no I/O, and no Asio.
 add_library(roost_base
   src/base/attachment.cpp
+  src/base/base64.cpp
   src/base/buffer.cpp
   src/base/endpoint.cpp
   src/base/error.cpp
@@ -9,11 +10,13 @@ add_library(roost_base
   src/base/text.cpp
   src/base/time.cpp
   src/base/write_queue.cpp
+  src/policy/hash_ring.cpp
+  src/policy/retry.cpp
   src/wire/frame.cpp
   src/wire/frame_decoder.cpp
   src/wire/outbox.cpp)
 target_include_directories(roost_base PUBLIC include PRIVATE src)
-target_link_libraries(roost_base PUBLIC Boost::headers fmt::fmt spdlog::spdlog)
+target_link_libraries(roost_base PUBLIC Boost::headers fmt::fmt spdlog::spdlog PRIVATE OpenSSL::Crypto)
 roost_own_code(roost_base)
 
 add_library(roost_core
@@ -31,12 +34,15 @@ add_library(roost_core
   src/client/client_hub.cpp
   src/client/client_streams.cpp
   src/client/connection_pool.cpp
+  src/client/lane.cpp
   src/client/peer.cpp
   src/discovery/advertise.cpp
   src/discovery/feed.cpp
   src/discovery/memory_registry.cpp
   src/discovery/provider.cpp
+  src/discovery/registry.cpp
   src/discovery/static_registry.cpp
+  src/discovery/tags.cpp
   src/interceptors/access_log.cpp
   src/interceptors/bearer_token.cpp
   src/io/acceptor.cpp
@@ -45,6 +51,8 @@ add_library(roost_core
   src/io/event_loop.cpp
   src/io/loop_group.cpp
   src/io/name_resolver.cpp
+  src/io/network.cpp
+  src/io/sleep.cpp
   src/io/task_group.cpp
   src/io/tcp_stream.cpp
   src/io/timer.cpp
@@ -54,6 +62,11 @@ add_library(roost_core
   src/native/connection.cpp
   src/native/courier.cpp
   src/native/link.cpp
+  src/routing/health.cpp
+  src/routing/latencies.cpp
+  src/routing/roll.cpp
+  src/routing/router.cpp
+  src/routing/shares.cpp
   src/server/dispatcher.cpp
   src/server/frontend.cpp
   src/server/opening.cpp

@@ -11,6 +11,7 @@ add_library(roost_test_support STATIC
   support/http2_peer.cpp
   support/json_bridge.cpp
   support/lab.cpp
+  support/ledger.cpp
   support/process.cpp
   support/relay.cpp
   support/sockets.cpp
@@ -22,17 +23,25 @@ target_link_libraries(roost_test_support
   PRIVATE ZooKeeper::client ${CMAKE_DL_LIBS})
 roost_own_code(roost_test_support)
 
-add_executable(lab-server support/lab_server.cpp)
-target_link_libraries(lab-server PRIVATE roost_test_support)
-roost_own_code(lab-server)
+foreach(service lab ledger)
+  add_executable(${service}-server support/${service}_server.cpp)
+  target_link_libraries(${service}-server PRIVATE roost_test_support)
+  roost_own_code(${service}-server)
+endforeach()
 
-# roost_add_tests(<label> <sources>...) makes the program <label>-tests.
+add_executable(bench-discovery bench/discovery.cpp)
+target_link_libraries(bench-discovery PRIVATE roost_test_support)
+roost_own_code(bench-discovery)
+
+# roost_add_tests(<label> [ALONE] <sources>...) makes the program <label>-tests.
 function(roost_add_tests label)
-  add_executable(${label}-tests ${ARGN})
+  cmake_parse_arguments(tests ALONE "" "" ${ARGN})
+  add_executable(${label}-tests ${tests_UNPARSED_ARGUMENTS})
   target_link_libraries(${label}-tests PRIVATE roost_test_support GTest::gmock_main)
   roost_own_code(${label}-tests ASIO)
   target_precompile_headers(${label}-tests PRIVATE <gmock/gmock.h>)
-  gtest_discover_tests(${label}-tests DISCOVERY_TIMEOUT 60 PROPERTIES LABELS ${label} TIMEOUT 180)
+  gtest_discover_tests(${label}-tests DISCOVERY_TIMEOUT 60
+    PROPERTIES LABELS ${label} TIMEOUT 180 RUN_SERIAL ${tests_ALONE})
 endfunction()
 
 # Without sockets.
@@ -43,6 +52,7 @@ roost_add_tests(unit
   unit/judge_test.cpp
   unit/policy_test.cpp
   unit/records_test.cpp
+  unit/routing_test.cpp
   unit/settings_test.cpp
   unit/web_test.cpp
   unit/wire_test.cpp)
@@ -73,16 +83,26 @@ roost_add_tests(calls
   calls/memory_test.cpp
   calls/tls_test.cpp)
 
+# Where calls go, on the test kit.
+roost_add_tests(traffic traffic/balancing_test.cpp traffic/faults_test.cpp traffic/kit_test.cpp)
+target_link_libraries(traffic-tests PRIVATE roost::testing)
+
 # With a real ZooKeeper and real processes.
 roost_add_tests(integration
+  integration/access_test.cpp
   integration/discovery_test.cpp
   integration/monitor_test.cpp
   integration/programs_test.cpp
-  integration/registration_test.cpp)
+  integration/registration_test.cpp
+  integration/rules_test.cpp)
 target_link_libraries(integration-tests PRIVATE greeter_api)
 find_library(ROOST_FAKETIME NAMES libfaketimeMT.so.1 PATH_SUFFIXES faketime REQUIRED)
 target_compile_definitions(integration-tests PRIVATE ROOST_FAKETIME="${ROOST_FAKETIME}")
 add_dependencies(integration-tests ${ROOST_EXAMPLES} echo-roost greeter-client greeter-server lab-server roost-monitor)
+
+# Under load, with three servers and a ZooKeeper ensemble.
+roost_add_tests(ensemble ALONE integration/ensemble_test.cpp)
+add_dependencies(ensemble-tests ledger-server)
 
 roost_add_proto(awkward_api
   codegen/protos/awkward.proto

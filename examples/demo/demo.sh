@@ -8,6 +8,8 @@ programs=$1
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 work=$(mktemp -d)
 unset "${!ROOST_@}"
+# On one busy machine, a server may seem slow by chance.
+export ROOST_BALANCER=round-robin ROOST_AVOID_SLOWER_BY=0 ROOST_WARM_UP=0s
 
 # Nothing here needs a graceful stop, and SIGKILL also ends a server that is paused.
 clean_up() {

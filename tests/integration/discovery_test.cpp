@@ -91,7 +91,9 @@ TEST_F(DiscoveryTest, UnreadableEntriesAreSkippedAndCountedUntilTheyAreMended) {
   tree->put(lab_node("127.0.0.1:3"), R"({"version": 2})");
   tree->put(lab_node("not-an-address"));
   tree->put(lab_node("127.0.0.1:4"), R"({"version": 1, "protocols": ["thrift"], "new": true})");
-  Node caller(settings());
+  Settings forgetful = settings();
+  forgetful.zookeeper.keep_vanished = 0s;
+  Node caller(forgetful);
   EXPECT_THAT(known_to(caller), UnorderedElementsAre(server.address(), "127.0.0.1:4"));
   EXPECT_EQ(caller.runtime.lookup("lab.Lab")->unreadable, 4U);
   EXPECT_THAT(spread(caller.lab(), 4), ElementsAre(Pair(server.address(), 4)));
@@ -102,7 +104,7 @@ TEST_F(DiscoveryTest, UnreadableEntriesAreSkippedAndCountedUntilTheyAreMended) {
   tree->remove(lab_node("127.0.0.1:1"));
   ASSERT_TRUE(comes_to_know(caller, {"127.0.0.1:4"}));
   EXPECT_THAT(caller.lab().blocking().Echo(note("")),
-              Fails(Code::unavailable, "1 listed without a protocol that this client speaks; 3 unreadable"));
+              Fails(Code::unavailable, "1 without a protocol that this client speaks; 3 unreadable"));
   EXPECT_EQ(caller.log.lines_with("skipping").size(), 4U);
 }
 

@@ -106,6 +106,8 @@ TEST(Programs, EachOtherExampleShowsItsPoint) {
                                                     {"interceptors", "name a tenant\n"},
                                                     {"limits", "its 1 workers are busy"},
                                                     {"oneway", "greeted 1000 times\n"},
+                                                    {"test-kit", "not retried: it may have run"},
+                                                    {"routing", "0 of 100 to the canary\n"},
                                                     {"streams", "1 2 3 done\nsum 5050\nsquare 144\n"},
                                                     {"untyped", "Weigh got 9 bytes\n"}};
   for (const auto& [name, text] : expected) {

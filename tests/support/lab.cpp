@@ -126,6 +126,8 @@ Settings patient_settings() {
   settings.client.call_timeout = kPatience;
   settings.connection.connect_timeout = kPatience;
   settings.zookeeper.wait = kPatience;
+  settings.client.routing = {.balancer = Routing::Balancer::round_robin, .warm_up = 0s};
+  settings.client.avoidance.after_faults = 0;
   return settings;
 }
 

@@ -46,7 +46,8 @@ class LabBench final : public lab::LabService {
   Runtime& runtime_;
 };
 
-// The default settings, but with timeouts that a slow machine cannot trip.
+// The default settings, but with timeouts that a slow machine cannot trip, and calls that go strictly in
+// turn.
 Settings patient_settings();
 
 // A runtime whose log the test can read.

@@ -19,6 +19,10 @@ class Relay {
 
   std::string address() const { return listener_.address(); }
   std::size_t connections_made() const { return connections_made_; }
+  std::size_t connections_open() {
+    const std::scoped_lock lock(mutex_);
+    return pairs_.size();
+  }
 
   // Swallows all traffic, on old connections and new, without closing any.
   void black_hole();

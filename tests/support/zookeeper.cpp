@@ -2,8 +2,8 @@
 
 #include <zookeeper/zookeeper.h>
 
-#include <list>
 #include <mutex>
+#include <span>
 
 #include "support/eventually.h"
 
@@ -35,17 +35,31 @@ bool found(int code) {
 
 }  // namespace
 
-void ZooKeeperServer::start() {
+ZooKeeperServer::ZooKeeperServer(std::size_t id, std::vector<std::string> peers)
+    : port_(Socket::reserve()), seat_(std::move(peers)) {
+  seat_.insert(seat_.begin(), std::to_string(id));
+}
+
+void ZooKeeperServer::launch() {
   // The C client formats addresses for its log in one static buffer, on which a test's many handles would
   // race.
   static std::once_flag silenced;
   std::call_once(silenced, zoo_set_debug_level, ZooLogLevel{});
-  process_.emplace(std::vector<std::string>{ROOST_SOURCE_DIR "/tools/scripts/zookeeper.sh", files_.path(),
-                                            std::to_string(endpoint().port()), endpoint().host()});
+  std::vector<std::string> command{ROOST_SOURCE_DIR "/tools/scripts/zookeeper.sh", files_.path(),
+                                   std::to_string(endpoint().port()), endpoint().host()};
+  command.insert(command.end(), seat_.begin(), seat_.end());
+  process_.emplace(std::move(command));
+}
+
+void ZooKeeperServer::await() {
   if (!eventually([this] { return !process_->running() || takes_sessions(endpoint()); }) ||
       !process_->running()) {
     throw std::runtime_error("ZooKeeper did not start: " + process_->output());
   }
+}
+
+bool ZooKeeperServer::leads() const {
+  return process_ && ask(endpoint(), "srvr", kPatience).find("Mode: leader") != std::string::npos;
 }
 
 bool ZooKeeperServer::has_session(std::int64_t id) const {
@@ -54,6 +68,28 @@ bool ZooKeeperServer::has_session(std::int64_t id) const {
   const std::size_t start = dump.find("Sessions with Ephemerals");
   if (start == std::string::npos) throw std::runtime_error("ZooKeeper gave no list of sessions: " + dump);
   return dump.find(fmt::format("{:#x}:\n\t/", id), start) != std::string::npos;
+}
+
+Ensemble::Ensemble() {
+  for (Socket& port : peer_ports) port = Socket::reserve();
+  std::vector<std::string> peers(3);
+  for (std::size_t index = 0; index < peers.size(); ++index) {
+    peers[index] =
+        fmt::format("{}:{}", peer_ports.at(index).address(), peer_ports.at(index + 3).local().port());
+  }
+  while (servers.size() < peers.size()) servers.emplace_back(servers.size() + 1, peers);
+  start();
+}
+
+void Ensemble::start() {
+  for (ZooKeeperServer& server : servers) server.launch();
+  for (ZooKeeperServer& server : servers) server.await();
+}
+
+std::string Ensemble::addresses() const {
+  std::vector<Endpoint> all;
+  for (const ZooKeeperServer& server : servers) all.push_back(server.endpoint());
+  return fmt::format("{}", fmt::join(all, ","));
 }
 
 Observer::Observer(const ZooKeeperServer& server)
@@ -108,6 +144,20 @@ void Observer::remove(const std::string& path) const {
 
 void Observer::make_read_only(const std::string& path) const {
   found(zoo_set_acl(handle_, path.c_str(), -1, &ZOO_READ_ACL_UNSAFE));
+}
+
+std::set<std::string> Observer::access(const std::string& path) const {
+  ACL_vector entries{};
+  Stat stat{};
+  if (!found(zoo_get_acl(handle_, path.c_str(), &entries, &stat))) return {};
+  std::set<std::string> described;
+  for (const ACL& entry : std::span(entries.data, static_cast<std::size_t>(entries.count))) {
+    const std::string_view id = entry.id.id;
+    described.insert(
+        fmt::format("{} {}", id.substr(0, id.find(':')), entry.perms == ZOO_PERM_READ ? "reads" : "writes"));
+  }
+  deallocate_ACL_vector(&entries);
+  return described;
 }
 
 }  // namespace roost::test

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+#include <list>
 #include <optional>
 #include <set>
 #include <string>
@@ -11,7 +13,7 @@ struct _zhandle;  // NOLINT(bugprone-reserved-identifier): the C client's name f
 
 namespace roost::test {
 
-// A real ZooKeeper server of the test's own.
+// A real ZooKeeper server of the test's own. It is killed when this object goes.
 class ZooKeeperServer {
  public:
   explicit ZooKeeperServer(const std::string& ip = "127.0.0.1", std::uint16_t port = 0)
@@ -19,11 +21,21 @@ class ZooKeeperServer {
     start();
   }
 
+  // A member of an ensemble, yet to be launched. `peers` are the "host:port:port" of all, in the order of
+  // their ids.
+  ZooKeeperServer(std::size_t id, std::vector<std::string> peers);
+
   Endpoint endpoint() const { return port_.local(); }
   std::string url() const { return "zk://" + port_.address(); }
 
   // Returns once it takes sessions.
-  void start();
+  void start() {
+    launch();
+    await();
+  }
+  void launch();
+  void await();
+  bool leads() const;
   void kill() { process_.reset(); }
   bool has_session(std::int64_t id) const;
   // While it is down.
@@ -32,7 +44,18 @@ class ZooKeeperServer {
  private:
   Scratch files_;
   Socket port_;
+  std::vector<std::string> seat_;
   std::optional<Process> process_;
+};
+
+// Three servers, all running.
+struct Ensemble {
+  Ensemble();
+  void start();
+  std::string addresses() const;
+
+  std::array<Socket, 6> peer_ports;
+  std::list<ZooKeeperServer> servers;
 };
 
 // Another tool's view of the tree: the C client's blocking calls, and nothing of Roost's.
@@ -58,6 +81,8 @@ class Observer {
   // With all below it.
   void remove(const std::string& path) const;
   void make_read_only(const std::string& path) const;
+  // Each entry of its ACL, as in "anyone reads" and "alice writes".
+  std::set<std::string> access(const std::string& path) const;
 
  private:
   _zhandle* handle_;

@@ -6,6 +6,7 @@
 #include "io/loop_group.h"
 #include "io/task_group.h"
 #include "io/worker_pool.h"
+#include "roost/io/sleep.h"
 #include "support/captured_log.h"
 #include "support/eventually.h"
 #include "support/matchers.h"

@@ -3,13 +3,17 @@
 #include "call/idle_tracker.h"
 #include "io/poll_policy.h"
 #include "policy/backoff.h"
-#include "policy/failover.h"
-#include "policy/round_robin.h"
+#include "policy/retry.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
 
 namespace roost::test {
 namespace {
+
+using ::testing::AllOf;
+using ::testing::Ge;
+using ::testing::Le;
+using ::testing::Optional;
 
 TEST(Backoff, DoublesWithJitterUpToItsCeilingAndStartsOver) {
   Random random(3);
@@ -25,34 +29,57 @@ TEST(Backoff, DoublesWithJitterUpToItsCeilingAndStartsOver) {
   EXPECT_LE(backoff.next(random), 100ms);
 }
 
-TEST(RoundRobin, StaysEvenWhenTheSameListIsPushedAgain) {
+// A call with a second to go, and two retries.
+RetryDecision decide(const Error& error, bool idempotent, RetryBudget& budget, std::size_t used = 0) {
   Random random(4);
-  RoundRobin balancer;
-  std::vector<int> picks(3);
-  for (int call = 0; call < 30; ++call) {
-    balancer.update(3, random);
-    ++picks.at(balancer.pick());
-  }
-  EXPECT_THAT(picks, ElementsAre(10, 10, 10));
+  return decide_retry({error, idempotent, true, true, used + 1, used, 2, 1s}, budget, random, TimePoint());
 }
 
-TEST(Failover, NeverRepeatsACallThatMayHaveRun) {
+TEST(Retry, RepeatsACallThatMayHaveRunOnlyIfItIsIdempotentAndNeverOneThatRan) {
   for (const Cause cause : {Cause::other, Cause::draining, Cause::overloaded, Cause::transport}) {
-    for (const Execution execution : {Execution::may_have_run, Execution::ran}) {
-      EXPECT_EQ(failover_for(Error(Code::unavailable, "", execution, cause)), Failover::never);
-    }
+    RetryBudget budget(10, 100);
+    const Error lost(Code::unavailable, "", Execution::may_have_run, cause);
+    EXPECT_FALSE(decide(lost, false, budget).retry);
+    EXPECT_TRUE(decide(lost, true, budget).retry);
+    EXPECT_FALSE(decide(lost.with_execution(Execution::ran), true, budget).retry);
   }
 }
 
-TEST(Failover, ChargesOnlyForRefusalsThatAnotherProviderMayNotShare) {
-  const auto refused = [](Code code, Cause cause) {
-    return failover_for(Error(code, "", Execution::did_not_run, cause));
+TEST(Retry, ChargesOnlyForRefusalsThatAnotherProviderMayNotShare) {
+  RetryBudget budget(10, 100);
+  const auto refused = [&](Code code, Cause cause) -> std::string {
+    const RetryDecision decision = decide(Error(code, "", Execution::did_not_run, cause), false, budget);
+    if (!decision.retry) return "never";
+    return decision.wait ? "counted" : "free";
   };
-  EXPECT_EQ(refused(Code::unavailable, Cause::transport), Failover::free);
-  EXPECT_EQ(refused(Code::unavailable, Cause::draining), Failover::free);
-  EXPECT_EQ(refused(Code::resource_exhausted, Cause::overloaded), Failover::counted);
-  EXPECT_EQ(refused(Code::unimplemented, Cause::other), Failover::counted);
-  EXPECT_EQ(refused(Code::invalid_argument, Cause::other), Failover::never);
+  EXPECT_EQ(refused(Code::unavailable, Cause::transport), "free");
+  EXPECT_EQ(refused(Code::unavailable, Cause::draining), "free");
+  EXPECT_EQ(refused(Code::resource_exhausted, Cause::overloaded), "counted");
+  EXPECT_EQ(refused(Code::unimplemented, Cause::other), "counted");
+  EXPECT_EQ(refused(Code::invalid_argument, Cause::other), "never");
+}
+
+TEST(Retry, WaitsLongerEachTimeUntilItsRetriesAreUsedUp) {
+  RetryBudget budget(10, 100);
+  const Error busy(Code::resource_exhausted, "", Execution::did_not_run, Cause::overloaded);
+  EXPECT_THAT(decide(busy, false, budget, 0).wait, Optional(AllOf(Ge(5ms), Le(10ms))));
+  EXPECT_THAT(decide(busy, false, budget, 1).wait, Optional(AllOf(Ge(10ms), Le(20ms))));
+  EXPECT_EQ(decide(busy, false, budget, 2).why, "its retries are used up");
+}
+
+TEST(RetryBudget, GrantsAPartOfTheCallsAndTenASecondAndKeepsAReserveForLostConnections) {
+  RetryBudget budget(10, 2048);
+  const auto granted = [&](bool lost_connection, Duration time) {
+    int count = 0;
+    while (budget.try_spend(lost_connection, TimePoint() + time)) ++count;
+    return count;
+  };
+  EXPECT_EQ(granted(false, 0s), 10);
+  for (int call = 0; call < 1000; ++call) budget.add_call();
+  EXPECT_EQ(granted(false, 0s), 100);
+  EXPECT_EQ(granted(false, 2s), 20);
+  EXPECT_EQ(granted(true, 2s), 2048);
+  EXPECT_EQ(granted(false, 24h), 214);
 }
 
 TEST(IdleTracker, ReportsEachKindOnceForEachOfItsPeriods) {

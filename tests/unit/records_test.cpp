@@ -2,6 +2,7 @@
 
 #include "runtime/registry_url.h"
 #include "support/matchers.h"
+#include "zk/access.h"
 
 namespace roost::test {
 namespace {
@@ -62,6 +63,41 @@ TEST(EvictionRecord, HasTheDocumentedForm) {
   ASSERT_THAT(record, Succeeds());
   EXPECT_EQ(record->clean_spell().seconds(), 30);
   EXPECT_EQ(write_eviction(*record), data);
+}
+
+TEST(RuleRecords, HaveTheDocumentedForms) {
+  EXPECT_EQ(write_cordon("disk", {}), R"({"version":1,"reason":"disk"})");
+  EXPECT_EQ(write_weight(0), R"({"version":1,"weight":0})");
+  const std::vector<Route> routes{{"track", "canary", 2.5}};
+  const std::string data = R"({"version":1,"routes":[{"tag":"track=canary","percent":2.5}]})";
+  EXPECT_EQ(write_routes(routes), data);
+  EXPECT_EQ(*read_routes("\xEF\xBB\xBF" + data + "\r\n"), routes);
+  EXPECT_EQ(*read_cordon(""), Cordon());
+  EXPECT_EQ(*read_weight(write_weight(0)), 0U);
+  const std::string lifted = R"({"version":1,"lifted":true})";
+  EXPECT_EQ(write_lifted_rule(), lifted);
+  EXPECT_FALSE(*read_cordon(lifted) || *read_weight(lifted) || *read_routes(lifted));
+}
+
+TEST(RuleRecords, SayWhyTheyCannotBeRead) {
+  EXPECT_THAT(read_weight(R"({"wieght": 5})"), Fails(Code::invalid_argument, "it has no weight"));
+  EXPECT_THAT(read_weight(R"({"weight": -5})"), Fails(Code::invalid_argument, "weight"));
+  EXPECT_THAT(read_routes(R"({"routes": [{"tag": "a=b"}]})"), Fails(Code::invalid_argument, "and a percent"));
+  EXPECT_THAT(read_routes(write_routes({{"a", "b", 60}, {"a", "c", 41}})),
+              Fails(Code::invalid_argument, "at most 100"));
+  EXPECT_THAT(read_cordon(R"({"version": 2})"), Not(Succeeds()));
+}
+
+TEST(Access, DerivesZooKeepersDigestAndNeverQuotesAPassword) {
+  // The example of ZooKeeper's own DigestAuthenticationProvider.
+  const std::string super = "super:D/InIHSb7yEEbrWz8b9l71RjZJU=";
+  EXPECT_EQ(zk::Access::parse(" super:test\r\n", "")->writers().at(0).id, super);
+  EXPECT_EQ(zk::Access::parse("a:b", super)->writers().at(1).id, super);
+  EXPECT_THAT(zk::Access::parse("super:hunter2", super), Fails(Code::unauthenticated, "wrong password"));
+  for (const auto& wrong : {zk::Access::parse("hunter2", ""), zk::Access::parse("a:b", "c:hunter2")}) {
+    ASSERT_THAT(wrong, Fails(Code::invalid_argument, "user:"));
+    EXPECT_THAT(wrong.error().message(), Not(HasSubstr("hunter2")));
+  }
 }
 
 TEST(InterfaceName, CannotLeaveItsPlaceInAPath) {

@@ -5,6 +5,7 @@
 
 #include <random>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "grpc/framing.h"
 #include "server/sniff.h"
@@ -61,15 +62,15 @@ TEST(GrpcTimeout, IsWrittenInEightDigitsAndNeverShortened) {
 }
 
 TEST(Base64, IsWrittenUnpaddedAndReadEitherWay) {
-  EXPECT_EQ(web::to_base64("\xab\xab"), "q6s");
+  EXPECT_EQ(to_base64("\xab\xab"), "q6s");
   std::minstd_rand random(1);
   for (std::size_t size = 0; size < 200; ++size) {
     const std::string bytes = random_bytes(random, size);
-    const std::string text = web::to_base64(bytes);
-    EXPECT_EQ(web::from_base64(text), bytes);
-    EXPECT_EQ(web::from_base64(text + std::string((4 - text.size() % 4) % 4, '=')), bytes);
+    const std::string text = to_base64(bytes);
+    EXPECT_EQ(from_base64(text), bytes);
+    EXPECT_EQ(from_base64(text + std::string((4 - text.size() % 4) % 4, '=')), bytes);
   }
-  for (const char* text : {"a", "a=bc", "ab c", "ab-_"}) EXPECT_FALSE(web::from_base64(text)) << text;
+  for (const char* text : {"a", "a=bc", "ab c", "ab-_"}) EXPECT_FALSE(from_base64(text)) << text;
 }
 
 TEST(Headers, ContentTypesAndEncodingsAreReadAsPeopleTypeThem) {

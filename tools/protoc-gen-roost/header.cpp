@@ -1,6 +1,7 @@
 #include "header.h"
 
 #include <fmt/format.h>
+#include <google/protobuf/descriptor.pb.h>
 
 #include <boost/algorithm/string/replace.hpp>
 #include <functional>
@@ -51,19 +52,21 @@ std::string stream_class_of(const pb::MethodDescriptor& method, Style style) {
 std::string expand(std::string_view text, const pb::MethodDescriptor& method, Style style = {}) {
   using fmt::arg;
   const std::string response = class_of(*method.output_type());
-  return fmt::format(fmt::runtime(text), arg("function", function_of(method)),
-                     arg("service", service_class_of(*method.service())),
-                     arg("path", fmt::format("{}/{}", method.service()->full_name(), method.name())),
-                     arg("shape", "::roost::detail::Shape::" + shape_of(method)),
-                     arg("request", class_of(*method.input_type())),
-                     arg("reply", style.oneway ? "::roost::detail::NoReply" : response),
-                     arg("stream", stream_class_of(method, style)),
-                     arg("outcome", method.server_streaming() ? "::roost::Status"
-                                                              : fmt::format("::roost::Result<{}>", response)),
-                     arg("parameters", handler_inputs(method, "", false)),
-                     arg("blocking_parameters", handler_inputs(method, "Blocking", false)),
-                     arg("arguments", handler_inputs(method, "", true)),
-                     arg("blocking_arguments", handler_inputs(method, "Blocking", true)));
+  return fmt::format(
+      fmt::runtime(text), arg("function", function_of(method)),
+      arg("service", service_class_of(*method.service())),
+      arg("path", fmt::format("{}/{}", method.service()->full_name(), method.name())),
+      arg("idempotent", method.options().idempotency_level() != pb::MethodOptions::IDEMPOTENCY_UNKNOWN),
+      arg("shape", "::roost::detail::Shape::" + shape_of(method)),
+      arg("request", class_of(*method.input_type())),
+      arg("reply", style.oneway ? "::roost::detail::NoReply" : response),
+      arg("stream", stream_class_of(method, style)),
+      arg("outcome",
+          method.server_streaming() ? "::roost::Status" : fmt::format("::roost::Result<{}>", response)),
+      arg("parameters", handler_inputs(method, "", false)),
+      arg("blocking_parameters", handler_inputs(method, "Blocking", false)),
+      arg("arguments", handler_inputs(method, "", true)),
+      arg("blocking_arguments", handler_inputs(method, "Blocking", true)));
 }
 
 std::string for_each_method(const pb::ServiceDescriptor& service,

@@ -40,7 +40,7 @@ inline constexpr std::string_view kCall = R"(
 template <::roost::detail::CallToken RoostToken = ::roost::detail::DefaultToken>
 auto {function}(const ::roost::CallOptions& options, const {request}& request, RoostToken&& token = {{}}) const {{
   return ::roost::detail::call<{reply}>(
-      roost_channel, ::roost::Method("{path}"), options, request, ::std::forward<RoostToken>(token));
+      roost_channel, ::roost::Method("{path}", {idempotent}), options, request, ::std::forward<RoostToken>(token));
 }}
 template <::roost::detail::CallToken RoostToken = ::roost::detail::DefaultToken>
 auto {function}(const {request}& request, RoostToken&& token = {{}}) const {{
@@ -50,7 +50,7 @@ auto {function}(const {request}& request, RoostToken&& token = {{}}) const {{
 
 inline constexpr std::string_view kBlockingCall = R"(
 ::roost::detail::OutcomeOf<{reply}> {function}(const ::roost::CallOptions& options, const {request}& request) const {{
-  return ::roost::detail::call_blocking<{reply}>(roost_channel, ::roost::Method("{path}"), options, request);
+  return ::roost::detail::call_blocking<{reply}>(roost_channel, ::roost::Method("{path}", {idempotent}), options, request);
 }}
 ::roost::detail::OutcomeOf<{reply}> {function}(const {request}& request) const {{
   return this->{function}(::roost::CallOptions(), request);

@@ -16,21 +16,23 @@ PARTS: dict[str, list[str]] = {
     "tls": ["io"],
     "call": ["io", "v1"],
     "discovery": ["io"],
+    "routing": ["policy", "discovery"],
     "native": ["call", "wire"],
     "web": ["call"],
     "http1": ["web"],
     "grpc": ["web"],
     "server": ["native", "tls", "discovery", "policy"],
     "admin": ["server"],
-    "client": ["native", "tls", "discovery", "policy"],
+    "client": ["native", "tls", "routing"],
     "interceptors": ["call"],
     "zk": ["io", "policy"],
     "directory": ["zk", "discovery", "v1"],
     "runtime": ["admin", "client", "grpc", "http1", "interceptors", "directory"],
+    "testing": ["runtime"],
     "judge": ["base"],
     "daemon": ["judge", "runtime"],
 }
-IO_FREE = {"base", "wire", "policy", "judge"}
+IO_FREE = {"base", "wire", "policy", "routing", "judge"}
 ONLY_IN = {
     "zookeeper/": "zk",
     "CLI/": "runtime",

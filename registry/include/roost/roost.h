@@ -4,6 +4,7 @@
 #include "roost/client/untyped_method.h"
 #include "roost/interceptors/access_log.h"
 #include "roost/interceptors/bearer_token.h"
+#include "roost/io/sleep.h"
 #include "roost/runtime/command_line.h"
 #include "roost/runtime/runtime.h"
 #include "roost/runtime/server.h"

@@ -12,6 +12,10 @@ inline constexpr const char* kMonitors = "/roost/monitors";
 inline constexpr const char* kInstances = "/roost/instances";
 inline constexpr const char* kEvictions = "/roost/evictions";
 
+inline constexpr const char* kCordons = "/roost/cordons";
+inline constexpr const char* kWeights = "/roost/weights";
+inline constexpr const char* kRoutes = "/roost/routes";
+
 inline std::string child(std::string_view parent, std::string_view name) {
   return std::string(parent).append("/").append(name);
 }

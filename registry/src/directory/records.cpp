@@ -1,8 +1,10 @@
 #include "directory/records.h"
 
 #include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/time_util.h>
 
 #include "base/text.h"
+#include "discovery/tags.h"
 
 namespace roost {
 namespace {
@@ -14,10 +16,21 @@ constexpr std::size_t kLargestRecord = std::size_t{64} << 10;
 constexpr std::size_t kLongestClassName = 1024;
 
 // Operators paste data from editors, which add these.
-std::string_view without_padding(std::string_view data) {
-  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
-  if (data.starts_with(kByteOrderMark)) data.remove_prefix(kByteOrderMark.size());
-  return trim(data);
+std::string_view without_padding(std::string_view data) { return trim(without_bom(data)); }
+
+// Records hold times by the wall clock, and all else goes by this process's own.
+pb::Timestamp to_wall_time(TimePoint time) {
+  const Duration since_epoch = std::chrono::system_clock::now().time_since_epoch() + (time - Clock::now());
+  return pb::util::TimeUtil::MillisecondsToTimestamp(
+      std::chrono::duration_cast<std::chrono::milliseconds>(since_epoch).count());
+}
+
+TimePoint from_wall_time(const pb::Timestamp& time) {
+  using std::chrono::milliseconds;
+  const milliseconds ahead =
+      milliseconds(pb::util::TimeUtil::TimestampToMilliseconds(time)) -
+      std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+  return Clock::now() + clamp_wait(ahead) - clamp_wait(-ahead);
 }
 
 template <class Record>
@@ -33,10 +46,9 @@ std::string to_json(Record& record) {
 }
 
 template <class Record>
-Result<Record> from_json(std::string_view data) {
-  if (data.size() > kLargestRecord) {
-    return invalid_argument(
-        fmt::format("its data is {} bytes, and the limit is {}", data.size(), kLargestRecord));
+Result<Record> from_json(std::string_view data, std::size_t limit = kLargestRecord) {
+  if (data.size() > limit) {
+    return invalid_argument(fmt::format("its data is {} bytes, and the limit is {}", data.size(), limit));
   }
   Record record;
   pb::util::JsonParseOptions options;
@@ -68,6 +80,7 @@ std::string write_provider(const Provider& provider) {
   record.set_zone(provider.zone);
   record.mutable_tags()->insert(provider.tags.begin(), provider.tags.end());
   record.set_heartbeats(provider.heartbeats);
+  if (provider.started) *record.mutable_started_at() = to_wall_time(*provider.started);
   return to_json(record);
 }
 
@@ -92,6 +105,9 @@ Result<Provider> read_provider(std::string_view name, std::string_view data) {
   provider.zone = record->zone();
   provider.tags.insert(record->tags().begin(), record->tags().end());
   provider.heartbeats = record->heartbeats();
+  if (record->has_started_at()) {
+    provider.started = std::min(from_wall_time(record->started_at()), Clock::now());
+  }
   return provider;
 }
 
@@ -104,6 +120,78 @@ std::string write_eviction(v1::EvictionRecord record) { return to_json(record); 
 
 Result<v1::EvictionRecord> read_eviction(std::string_view data) {
   return from_json<v1::EvictionRecord>(data);
+}
+
+std::string write_cordon(const std::string& reason, std::optional<Duration> length) {
+  v1::CordonRecord record;
+  record.set_reason(reason);
+  if (length) *record.mutable_until() = to_wall_time(Clock::now() + *length);
+  return to_json(record);
+}
+
+Result<std::optional<Cordon>> read_cordon(std::string_view data) {
+  const auto record =
+      without_padding(data).empty() ? Result<v1::CordonRecord>() : from_json<v1::CordonRecord>(data);
+  if (!record) return record.error();
+  if (record->lifted()) return {};
+  return std::optional(
+      Cordon{record->reason(), record->has_until() ? from_wall_time(record->until()) : TimePoint::max()});
+}
+
+std::string write_weight(std::uint32_t weight) {
+  v1::WeightRecord record;
+  record.set_weight(weight);
+  return to_json(record);
+}
+
+Result<std::optional<std::uint32_t>> read_weight(std::string_view data) {
+  const auto record = from_json<v1::WeightRecord>(data);
+  if (!record) return record.error();
+  if (record->lifted()) return {};
+  if (!record->has_weight()) return invalid_argument("it has no weight");
+  return std::optional(record->weight());
+}
+
+std::string write_routes(const std::vector<Route>& routes) {
+  v1::RoutesRecord record;
+  for (const Route& route : routes) {
+    v1::RoutesRecord::Route& added = *record.add_routes();
+    added.set_tag(fmt::format("{}={}", route.key, route.value));
+    added.set_percent(route.percent);
+  }
+  return to_json(record);
+}
+
+Result<std::optional<std::vector<Route>>> read_routes(std::string_view data) {
+  const auto record = from_json<v1::RoutesRecord>(data);
+  if (!record) return record.error();
+  if (record->lifted()) return {};
+  std::vector<Route> routes;
+  for (const v1::RoutesRecord::Route& route : record->routes()) {
+    const auto tag = parse_tags(route.tag());
+    if (!tag) return tag.error();
+    if (tag->size() != 1 || !route.has_percent()) {
+      return invalid_argument("each route needs one tag and a percent");
+    }
+    routes.push_back({tag->begin()->first, tag->begin()->second, route.percent()});
+  }
+  if (const Status valid = routes.empty() ? invalid_argument("it has no routes") : check_routes(routes);
+      !valid) {
+    return valid.error();
+  }
+  return std::optional(std::move(routes));
+}
+
+std::string write_lifted_rule() {
+  v1::CordonRecord record;  // All three kinds read it alike.
+  record.set_lifted(true);
+  return to_json(record);
+}
+
+std::string write_snapshot(v1::DirectorySnapshot snapshot) { return to_json(snapshot); }
+
+Result<v1::DirectorySnapshot> read_snapshot(std::string_view data) {
+  return from_json<v1::DirectorySnapshot>(data, data.size());
 }
 
 }  // namespace roost

@@ -20,4 +20,16 @@ std::string instance_in(std::string_view data);
 std::string write_eviction(v1::EvictionRecord record);
 Result<v1::EvictionRecord> read_eviction(std::string_view data);
 
+// A rule that has been lifted is read as none. A cordon's node may be empty.
+std::string write_cordon(const std::string& reason, std::optional<Duration> length);
+Result<std::optional<Cordon>> read_cordon(std::string_view data);
+std::string write_weight(std::uint32_t weight);
+Result<std::optional<std::uint32_t>> read_weight(std::string_view data);
+std::string write_routes(const std::vector<Route>& routes);
+Result<std::optional<std::vector<Route>>> read_routes(std::string_view data);
+std::string write_lifted_rule();
+
+std::string write_snapshot(v1::DirectorySnapshot snapshot);
+Result<v1::DirectorySnapshot> read_snapshot(std::string_view data);
+
 }  // namespace roost

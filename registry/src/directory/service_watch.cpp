@@ -4,10 +4,30 @@
 #include "directory/records.h"
 
 namespace roost {
+namespace {
+
+// A ZooKeeper that is up has answered by then, and its list is better than any snapshot.
+constexpr Duration kWaitBeforeSnapshot = std::chrono::milliseconds(250);
+
+}  // namespace
+
+ServiceWatch::ServiceWatch(zk::Session& session, std::string interface, std::shared_ptr<Feed> feed,
+                           const LiveRules* rules, SnapshotStore* snapshots)
+    : Mirror(session, paths::directory(interface)),
+      interface_(std::move(interface)),
+      feed_(std::move(feed)),
+      rules_(rules),
+      snapshots_(snapshots),
+      keeper_(session.settings().keep_vanished) {}
 
 void ServiceWatch::begin() {
   on_disconnected();
-  start({directory_});
+  EventLoop& loop = session().loop();
+  if (snapshots_ != nullptr) {
+    snapshot_wait_.start(loop.timers(),
+                         loop.now() + std::min(kWaitBeforeSnapshot, session().settings().wait / 2));
+  }
+  start({directory(), paths::kEvictions});
 }
 
 void ServiceWatch::on_disconnected() {
@@ -15,77 +35,93 @@ void ServiceWatch::on_disconnected() {
   give_up_.start(loop.timers(), loop.now() + session().settings().wait);
 }
 
-void ServiceWatch::on_connected(bool fresh) {
-  if (fresh) watched_.clear();
-  wake();
+void ServiceWatch::start_from_snapshot() {
+  const auto snapshot = snapshots_->load(directory());
+  if (!snapshot || snapshot->nodes().empty()) return;
+  log().warn("{}; starting from a snapshot of {} providers of {}", session().unreachable().message(),
+             snapshot->nodes().size(), interface_);
+  for (const auto& [name, data] : snapshot->nodes()) on_node(name, data);
+  whole_ = from_snapshot_ = true;
+  publish();
 }
 
-void ServiceWatch::on_change(const std::string& path) {
-  watched_.erase(path);
-  wake();
-}
-
-asio::awaitable<Status> ServiceWatch::reconcile() {
-  const zk::Response listed = co_await session().watch_children(directory_);
-  if (!listed.answered()) {
-    const Error error = listed.error("list " + directory_);
-    if (listed.outcome != zk::Outcome::disconnected) {
-      give_up_.cancel();
-      feed_->publish(error);
-    }
-    co_return error;
+void ServiceWatch::on_listed(std::int64_t /*birth*/, const std::vector<std::string>& names) {
+  snapshot_wait_.cancel();
+  whole_ = false;
+  if (!std::exchange(from_snapshot_, false)) return;
+  for (const auto& [name, provider] : std::map(nodes_)) {
+    if (!std::binary_search(names.begin(), names.end(), name)) on_gone(name);
   }
-
-  std::set<std::string> present;
-  for (const std::string& name : listed.children) present.insert(paths::child(directory_, name));
-  std::erase_if(nodes_, [&present](const auto& node) { return !present.contains(node.first); });
-  std::erase_if(watched_, [&present](const std::string& path) { return !present.contains(path); });
-  std::vector<std::string> stale;
-  std::set_difference(present.begin(), present.end(), watched_.begin(), watched_.end(),
-                      std::back_inserter(stale));
-
-  Status read = co_await read_nodes(std::move(stale));
-  if (read) publish();
-  co_return read;
 }
 
-asio::awaitable<Status> ServiceWatch::read_nodes(std::vector<std::string> paths) {
-  watched_.insert(paths.begin(), paths.end());  // First, so that a watch which fires meanwhile undoes it.
-  const std::vector<zk::Response> responses = co_await session().get_and_watch_all(paths);
-
-  Status outcome;
-  for (std::size_t index = 0; index < paths.size(); ++index) {
-    const std::string& path = paths[index];
-    const zk::Response& node = responses[index];
-    if (!node.ok()) watched_.erase(path);
-    if (node.missing()) {
-      nodes_.erase(path);
-    } else if (node.outcome == zk::Outcome::disconnected) {
-      outcome = node.error("read " + path);
-    } else {
-      auto provider = node.ok() ? read_provider(path.substr(directory_.size() + 1), node.data)
-                                : Result<Provider>(node.error("read it"));
-      const auto known = nodes_.find(path);
-      if (!provider && (known == nodes_.end() || known->second.ok())) {
-        log().warn("skipping {}: {}", path, provider.error().message());
-      }
-      nodes_.insert_or_assign(path, std::move(provider));
-    }
+void ServiceWatch::on_node(const std::string& name, const Result<std::string>& data) {
+  auto provider = data ? read_provider(name, *data) : data.error();
+  const auto known = nodes_.find(name);
+  if (!provider && (known == nodes_.end() || known->second.ok())) {
+    log().warn("skipping {}: {}", paths::child(directory(), name), provider.error().message());
   }
-  co_return outcome;
+  // Its age is taken from the wall clock once, so that a step of that clock changes nothing.
+  if (provider && known != nodes_.end() && known->second && known->second->instance == provider->instance) {
+    provider->started = known->second->started;
+  }
+  if (provider) keeper_.listed(provider->address);
+  nodes_.insert_or_assign(name, std::move(provider));
+}
+
+void ServiceWatch::on_gone(const std::string& name) {
+  const auto node = nodes_.extract(name);
+  if (node && node.mapped()) keeper_.vanished(*node.mapped(), session().loop().now());
+}
+
+// An eviction's record is written with the removal of its nodes, so it is there by now.
+asio::awaitable<Status> ServiceWatch::on_current() {
+  if (!keeper_.empty()) {
+    const zk::Response evicted = co_await session().watch_children(paths::kEvictions);
+    if (evicted.outcome == zk::Outcome::disconnected) co_return evicted.error("list the evictions");
+    keeper_.forget({evicted.children.begin(), evicted.children.end()});
+  }
+  whole_ = true;
+  publish();
+  co_return Status();
+}
+
+void ServiceWatch::on_refused(const Error& error) {
+  give_up_.cancel();
+  feed_->publish(error);
 }
 
 void ServiceWatch::publish() {
+  if (!whole_ || (rules_ != nullptr && !rules_->known() && !from_snapshot_)) return;
   Listing listing;
-  for (const auto& [path, provider] : nodes_) {
+  listing.providers.reserve(nodes_.size());
+  for (const auto& [name, provider] : nodes_) {
     if (provider) {
       listing.providers.push_back(*provider);
     } else {
       ++listing.unreadable;
     }
   }
+  listing.vanished = keeper_.kept(listing.providers.size(), session().loop().now());
+  if (rules_ != nullptr) listing.rules = rules_->book().rules_for(interface_);
   give_up_.cancel();
+  const std::uint64_t before = feed_->version();
   feed_->publish(std::move(listing));
+  if (snapshots_ != nullptr && !from_snapshot_ && feed_->version() != before) save();
+}
+
+void ServiceWatch::save() const {
+  snapshots_->save(directory(), [latest = feed_->latest()] {
+    const Listing& listing = **latest;
+    v1::DirectorySnapshot snapshot;
+    auto& nodes = *snapshot.mutable_nodes();
+    for (const Provider& provider : listing.providers) {
+      nodes[provider.address.to_string()] = write_provider(provider);
+    }
+    for (const VanishedProvider& kept : listing.vanished) {
+      nodes[kept.provider.address.to_string()] = write_provider(kept.provider);
+    }
+    return snapshot;
+  });
 }
 
 }  // namespace roost

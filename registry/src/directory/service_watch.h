@@ -1,37 +1,46 @@
 #pragma once
 
 #include <map>
-#include <set>
 
+#include "directory/live_rules.h"
+#include "discovery/list_keeper.h"
 #include "roost/discovery/feed.h"
-#include "zk/reconciler.h"
 
 namespace roost {
 
-// Keeps a feed in step with one interface's directory. It reads only the nodes that have changed, and
-// leaves the last listing in place while ZooKeeper is away.
-class ServiceWatch final : public zk::Reconciler {
+// Keeps a feed in step with one interface's directory and the live rules. It leaves the last listing in place
+// while ZooKeeper is away, and starts from a snapshot if it is away at first.
+class ServiceWatch final : public Mirror {
  public:
-  ServiceWatch(zk::Session& session, std::string directory, std::shared_ptr<Feed> feed)
-      : Reconciler(session), directory_(std::move(directory)), feed_(std::move(feed)) {}
+  // `rules` and `snapshots` may be null.
+  ServiceWatch(zk::Session& session, std::string interface, std::shared_ptr<Feed> feed,
+               const LiveRules* rules, SnapshotStore* snapshots);
 
   void begin();
+  void on_rules_changed() { publish(); }
 
  private:
-  asio::awaitable<Status> reconcile() override;
-  void on_connected(bool fresh) override;
+  void on_listed(std::int64_t birth, const std::vector<std::string>& names) override;
+  void on_node(const std::string& name, const Result<std::string>& data) override;
+  void on_gone(const std::string& name) override;
+  asio::awaitable<Status> on_current() override;
+  void on_refused(const Error& error) override;
   void on_disconnected() override;
-  void on_change(const std::string& path) override;
 
-  asio::awaitable<Status> read_nodes(std::vector<std::string> paths);
+  void start_from_snapshot();
   void publish();
+  void save() const;
 
-  std::string directory_;
+  std::string interface_;
   std::shared_ptr<Feed> feed_;
-  std::map<std::string, Result<Provider>> nodes_;  // By path.
-  // The nodes whose data is current and watched. A node can be replaced without its name changing.
-  std::set<std::string> watched_;
+  const LiveRules* rules_;
+  SnapshotStore* snapshots_;
+  std::map<std::string, Result<Provider>> nodes_;  // By name.
+  ListKeeper keeper_;
+  bool whole_ = false;  // `nodes_` is all that ZooKeeper had at some moment.
+  bool from_snapshot_ = false;
   Timer give_up_{[this] { feed_->publish(session().unreachable()); }};
+  Timer snapshot_wait_{[this] { start_from_snapshot(); }};
 };
 
 }  // namespace roost

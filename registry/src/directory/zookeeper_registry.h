@@ -4,16 +4,16 @@
 #include <mutex>
 #include <set>
 
+#include "directory/service_watch.h"
 #include "roost/discovery/registry.h"
-#include "zk/reconciler.h"
 
 namespace roost {
 
 // The registry in ZooKeeper, on one session.
 class ZooKeeperRegistry final : public Registry {
  public:
-  ZooKeeperRegistry(zk::Location location, const ZooKeeperSettings& settings, const Log& log)
-      : session_(std::move(location), settings, log) {}
+  // The settings must be valid.
+  ZooKeeperRegistry(const zk::Location& location, const ZooKeeperSettings& settings, const Log& log);
   ZooKeeperRegistry(const ZooKeeperRegistry&) = delete;
   ZooKeeperRegistry& operator=(const ZooKeeperRegistry&) = delete;
   ~ZooKeeperRegistry() override;
@@ -27,9 +27,19 @@ class ZooKeeperRegistry final : public Registry {
  private:
   class Entry;
 
+  Status store_cordon(const Endpoint& address, const std::optional<CordonOrder>& order) override;
+  Status store_weight(const Endpoint& address, std::optional<std::uint32_t> weight) override;
+  Status store_routes(const std::string& interface, const std::vector<Route>& routes) override;
+  Status store(const char* directory, const std::string& name, const std::optional<std::string>& data);
+  void begin_watch(const std::string& interface, const std::shared_ptr<Feed>& feed);
+
   std::mutex mutex_;
   std::map<std::string, std::shared_ptr<Feed>> feeds_;
-  std::set<std::shared_ptr<zk::Reconciler>> reconcilers_;  // For the session's loop.
+  std::unique_ptr<SnapshotStore> snapshots_;
+  // These three are for the session's loop.
+  std::set<std::shared_ptr<zk::Reconciler>> reconcilers_;
+  std::vector<std::shared_ptr<ServiceWatch>> services_;
+  std::optional<LiveRules> rules_;
   zk::Session session_;  // Last, since the passes that it lets finish use the rest.
 };
 

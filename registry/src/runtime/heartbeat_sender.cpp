@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "roost/io/sleep.h"
 #include "roost/v1/heartbeat.roost.h"
 
 namespace roost {

@@ -44,6 +44,12 @@ Option Option::text(std::string name, std::string& value, std::string help, Chec
       [check = std::move(check)](const std::string& text) { return check ? check(text) : Status(); });
 }
 
+Option Option::secret(std::string name, std::string& value, std::string help) {
+  Option option = text(std::move(name), value, std::move(help));
+  option.get = [&value] { return std::string(value.empty() ? "" : "(hidden)"); };
+  return option;
+}
+
 Option Option::number(std::string name, std::size_t& value, std::string help, std::size_t least,
                       std::size_t most) {
   const auto parse = [](std::string_view text) -> Result<std::size_t> {

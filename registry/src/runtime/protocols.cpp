@@ -15,8 +15,10 @@ constexpr bool kWithHttp = ROOST_WITH_HTTP;
 
 }  // namespace
 
-Result<Transports> make_transports(const Settings& settings, const Log& log) {
+Result<Transports> make_transports(const Settings& settings, std::shared_ptr<Network> network,
+                                   const Log& log) {
   Transports transports;
+  transports.network = std::move(network);
   std::vector alpn{kNativeAlpn};
   if constexpr (kWithGrpc) {
     transports.serve_http2 = grpc::serve;

@@ -11,7 +11,8 @@
 namespace roost {
 
 // It reads the TLS files.
-Result<Transports> make_transports(const Settings& settings, const Log& log);
+Result<Transports> make_transports(const Settings& settings, std::shared_ptr<Network> network,
+                                   const Log& log);
 
 // As a registry lists them.
 std::vector<std::string> served_protocols();

@@ -38,6 +38,9 @@ std::shared_ptr<Feed> feed_of_addresses(std::string_view addresses) {
   return Feed::fixed("at the given addresses", parse_addresses(addresses));
 }
 
+// Bare addresses have no tags to choose by.
+Routing for_addresses(const Routing& routing) { return {.balancer = routing.balancer}; }
+
 std::shared_ptr<LoopGroup> make_loops(const Settings& settings, const Log& log) {
   return std::make_shared<LoopGroup>(settings.threads != 0 ? settings.threads : usable_cores(), log,
                                      polling_can_help() ? settings.poll_window : Duration::zero());
@@ -47,9 +50,12 @@ std::shared_ptr<LoopGroup> make_loops(const Settings& settings, const Log& log) 
 
 class Runtime::State {
  public:
-  State(Settings given, std::shared_ptr<Registry> given_registry)
+  State(Settings given, std::shared_ptr<Registry> given_registry, const Surroundings& surroundings)
       : settings(validated(std::move(given))),
-        registry(given_registry ? std::move(given_registry) : make_registry(settings, log)) {
+        transports(*make_transports(settings, surroundings.network, log)),
+        registry(given_registry ? std::move(given_registry) : make_registry(settings, log)),
+        loops(surroundings.clock ? std::make_shared<LoopGroup>(log, surroundings.clock, surroundings.seed)
+                                 : make_loops(settings, log)) {
     for (std::size_t index = 0; index < loops->size(); ++index) tasks.emplace_back((*loops)[index]);
   }
 
@@ -79,11 +85,11 @@ class Runtime::State {
 
   const Settings settings;
   const Log log{settings.logger};
-  const Transports transports = *make_transports(settings, log);
+  const Transports transports;
   const std::shared_ptr<Registry> registry;
-  const std::shared_ptr<LoopGroup> loops = make_loops(settings, log);
+  const std::shared_ptr<LoopGroup> loops;
   const std::shared_ptr<ClientHub> hub =
-      std::make_shared<ClientHub>(loops, settings.client, settings.connection, transports);
+      std::make_shared<ClientHub>(loops, settings.client, settings.connection, transports, settings.zone);
   std::deque<TaskGroup> tasks;
   std::atomic<bool> stopping = false;
   ListenerThread listeners{log};
@@ -95,7 +101,10 @@ class Runtime::State {
 Runtime::Runtime(Settings settings) : Runtime(std::move(settings), nullptr) {}
 
 Runtime::Runtime(Settings settings, std::shared_ptr<Registry> registry)
-    : state_(std::make_unique<State>(std::move(settings), std::move(registry))) {}
+    : Runtime(std::move(settings), std::move(registry), {make_tcp_network(), nullptr}) {}
+
+Runtime::Runtime(Settings settings, std::shared_ptr<Registry> registry, const Surroundings& surroundings)
+    : state_(std::make_unique<State>(std::move(settings), std::move(registry), surroundings)) {}
 
 Runtime::~Runtime() {
   if (loops().inherited()) {
@@ -114,16 +123,21 @@ std::shared_ptr<Channel> Runtime::channel(std::string_view interface) {
   if (const auto found = state_->channels.find(interface); found != state_->channels.end()) {
     return found->second;
   }
-  auto channel = std::make_shared<Channel>(state_->hub, std::string(interface), state_->feed(interface));
-  return state_->channels[std::string(interface)] = std::move(channel);
+  return state_->channels[std::string(interface)] = channel(interface, settings().client.routing);
+}
+
+std::shared_ptr<Channel> Runtime::channel(std::string_view interface, const Routing& routing) {
+  if (const auto filter = TagFilter::parse(routing.filter); !filter) throw Exception(filter.error());
+  return Channel::open(state_->hub, std::string(interface), state_->feed(interface), routing);
 }
 
 std::shared_ptr<Channel> Runtime::channel(std::string_view interface, std::string_view addresses) {
-  return std::make_shared<Channel>(state_->hub, std::string(interface), feed_of_addresses(addresses));
+  return Channel::open(state_->hub, std::string(interface), feed_of_addresses(addresses),
+                       for_addresses(settings().client.routing));
 }
 
 std::shared_ptr<Channel> Runtime::channel(std::string_view interface, const std::shared_ptr<Remote>& remote) {
-  return std::make_shared<Channel>(state_->hub, std::string(interface), remote);
+  return Channel::open(state_->hub, std::string(interface), remote);
 }
 
 UntypedMethod Runtime::method(std::string_view path, std::string_view addresses) {
@@ -135,7 +149,9 @@ UntypedMethod Runtime::method(std::string_view path, std::string_view addresses)
   } else {
     feed = addresses.empty() ? state_->feed(named.interface()) : feed_of_addresses(addresses);
   }
-  const auto channel = std::make_shared<Channel>(state_->hub, std::string(path), std::move(feed));
+  const Routing& routing = settings().client.routing;
+  const auto channel = Channel::open(state_->hub, std::string(path), std::move(feed),
+                                     addresses.empty() ? routing : for_addresses(routing));
   return {channel, Method(channel->name())};
 }
 

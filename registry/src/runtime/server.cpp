@@ -18,6 +18,14 @@ std::string new_instance_id() {
   return fmt::format("{:08x}{:08x}{:08x}", device(), device(), device());
 }
 
+Error cut_off(const Frontend::DrainReport& report, Duration timeout) {
+  constexpr std::size_t kMostNamed = 20;
+  const auto named = std::span(report.unconfirmed).first(std::min(report.unconfirmed.size(), kMostNamed));
+  return deadline_exceeded(fmt::format(
+      "calls or callers were still there after {}, and were cut off{}{}", format_duration(timeout),
+      named.empty() ? "" : "; no confirmation came from ", fmt::join(named, ", ")));
+}
+
 }  // namespace
 
 class Server::State {
@@ -78,21 +86,27 @@ class Server::State {
     stopping_.request_stop();
 
     // The server takes calls until it has deregistered, so those must be left time to finish.
-    const TimePoint deadline = Clock::now() + settings_.drain_timeout;
+    const EventLoop& loop = runtime_.loops()[0];
+    const TimePoint deadline = loop.now() + settings_.drain_timeout;
     if (const Status withdrawn =
             registration_ ? registration_->withdraw(settings_.drain_timeout / 2) : Status();
         !withdrawn) {
       log().warn("{} could not deregister: {}", address_, withdrawn.error().message());
+    } else if (registration_) {
+      log().info("{} deregistered", address_);
     }
     if (heartbeats_) heartbeats_->leave();
     if (takes_callbacks_ && !runtime_.hub().stop_callbacks(settings_.drain_timeout / 2)) {
       log().warn("a server has not confirmed that it makes no more callbacks");
     }
-    drained_ = frontend_->drain(clamp_wait(deadline - Clock::now()));
+    const Frontend::DrainReport report = frontend_->drain(clamp_wait(deadline - loop.now()));
+    if (!report.clean) drained_ = cut_off(report, settings_.drain_timeout);
     if (takes_callbacks_) runtime_.hub().callbacks_claimed() = false;
     phase_ = Phase::stopped;
-    log().info("{} has stopped{}", takes_callbacks_ ? "the callback server" : address_.to_string(),
-               drained_ ? "" : ": " + drained_.error().message());
+    log().info("{} has stopped: {}/{} callers confirmed, in-flight {}{}",
+               takes_callbacks_ ? "the callback server" : address_.to_string(),
+               report.callers - report.unconfirmed.size(), report.callers, report.calls_cut,
+               drained_ ? "" : "; " + drained_.error().message());
     return drained_;
   }
 
@@ -162,6 +176,10 @@ class Server::State {
       provider.address = address_;
       provider.implementation = implementation;
       provider.protocols = served_protocols();
+      provider.weight = static_cast<std::uint32_t>(settings_.weight);
+      provider.zone = settings_.zone.empty() ? runtime_.settings().zone : settings_.zone;
+      provider.tags = *parse_tags(settings_.tags);
+      provider.started = runtime_.loops()[0].now();
       provider.instance = identity.instance();
       provider.heartbeats = !is_monitor;
     }

@@ -1,9 +1,11 @@
 #include "runtime/setting_table.h"
 
-#include "roost/discovery/provider.h"
+#include "base/text.h"
+#include "discovery/tags.h"
 #include "runtime/protocols.h"
 #include "runtime/registry_url.h"
 #include "tls/credentials.h"
+#include "zk/access.h"
 
 namespace roost {
 namespace {
@@ -18,6 +20,13 @@ Status status_of(const Result<Value>& result) {
 Status check_registry(std::string_view text) { return status_of(parse_registry_url(text)); }
 Status check_listen(std::string_view text) { return status_of(Endpoint::parse(text)); }
 Status check_server_names(std::string_view text) { return status_of(tls::ServerNames::parse(text)); }
+Status check_tags(std::string_view text) { return status_of(parse_tags(text)); }
+Status check_filter(std::string_view text) { return status_of(TagFilter::parse(text)); }
+Status check_zone(std::string_view text) {
+  return text.empty() || is_word(text, "._-")
+             ? Status()
+             : invalid_argument(fmt::format("'{}' is not made of letters, digits and ._-", text));
+}
 Status check_advertise(std::string_view text) {
   return text.empty() ? Status() : status_of(Endpoint::parse(text, 0));
 }
@@ -39,6 +48,11 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::text("advertise", server.advertise, "The host or host:port that callers dial", check_advertise),
       Option::text("advertise-from", server.advertise_from,
                    "With a wildcard listen address, the interface or subnet to advertise"),
+      Option::text("zone", settings.zone,
+                   "Where this process runs; its clients prefer providers in the same zone", check_zone),
+      Option::number("weight", server.weight, "A server's share of calls, relative to its peers'", 0,
+                     1'000'000),
+      Option::text("tags", server.tags, "A server's tags, as in version=2.1,track=canary", check_tags),
       Option::number("threads", settings.threads, "Event loops; 0 is one a core", 0, 1024),
       Option::duration("poll-window", settings.poll_window,
                        "How long a busy loop polls before it sleeps; 0s never polls", 0s, 10ms),
@@ -59,8 +73,25 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::choice("protocol", client.protocol,
                      "What a client speaks where it has the choice: roost or grpc", {"roost", "grpc"}),
       Option::duration("call-timeout", client.call_timeout, "The timeout of a call that sets none", 1us),
+      Option::choice("balancer", client.routing.balancer,
+                     "best-of-two, random, round-robin or consistent-hash",
+                     {"best-of-two", "random", "round-robin", "consistent-hash"}),
+      Option::text("filter", client.routing.filter,
+                   "Call only providers with these tags, as in version=2.*,track!=canary", check_filter),
+      Option::duration("warm-up", client.routing.warm_up,
+                       "How long a new server takes to get its whole share"),
+      Option::boolean("prefer-zone", client.routing.prefer_zone,
+                      "Keep calls in this process's zone while that has room"),
+      Option::number("avoid-after", client.avoidance.after_faults,
+                     "Faults in a row after which a provider is avoided; 0 avoids nobody"),
+      Option::number("avoid-slower-by", client.avoidance.slower_by,
+                     "Avoid one that is this many times slower than its peers; 0 is never", 0, 1000),
+      Option::duration("avoid-first", client.avoidance.first, "How long it is avoided at first", 1ms),
+      Option::duration("avoid-longest", client.avoidance.longest, "How long it is avoided at most", 1ms),
       Option::number("retries", client.retries,
-                     "Other providers to ask after one refuses a call without running it", 0, 15),
+                     "Other providers to ask after a refusal, or the loss of an idempotent call", 0, 15),
+      Option::number("retry-budget", client.retry_budget_percent,
+                     "Such retries as a percentage of calls, on top of 10 a second", 0, 1500),
       Option::number("max-calls-in-flight", client.max_calls_in_flight,
                      "Calls in flight, for each client on each loop", 1),
       Option::number("max-bytes-in-flight", client.max_bytes_in_flight, "The bytes of their requests", 1,
@@ -118,6 +149,14 @@ std::vector<Option> setting_table(Settings& settings) {
                        "How often those files are looked at for changes", 1ms),
       Option::duration("session-timeout", zookeeper.session_timeout,
                        "The ZooKeeper session timeout to ask for", 100ms, 1h),
+      Option::secret("registry-credentials", zookeeper.credentials,
+                     "user:password for ZooKeeper; best set in a file or the environment"),
+      Option::text("registry-writers", zookeeper.writers,
+                   "Others who may write to the nodes that this process creates: user:digest,..."),
+      Option::text("state-dir", zookeeper.state_directory,
+                   "Where to keep snapshots, for starting while ZooKeeper is away"),
+      Option::duration("keep-vanished", zookeeper.keep_vanished,
+                       "How long providers that vanish together are still called; 0s is not at all"),
       Option::duration("registry-wait", zookeeper.wait,
                        "How long starting, stopping and a first lookup wait for ZooKeeper", 1ms),
       Option::duration("registry-retry-first", zookeeper.retry_first,
@@ -145,6 +184,14 @@ Status validate(const Settings& settings) {
   }
   if (settings.zookeeper.retry_first > settings.zookeeper.retry_longest) {
     return invalid_argument("registry-retry-first is longer than registry-retry-longest");
+  }
+  if (settings.client.avoidance.first > settings.client.avoidance.longest) {
+    return invalid_argument("avoid-first is longer than avoid-longest");
+  }
+  if (Status valid = check_zone(settings.server.zone); !valid) return valid;
+  if (const auto access = zk::Access::parse(settings.zookeeper.credentials, settings.zookeeper.writers);
+      !access) {
+    return access.error();
   }
   const std::vector<std::string> built = served_protocols();
   if (settings.client.protocol == ClientSettings::Protocol::grpc &&

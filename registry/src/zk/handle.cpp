@@ -47,7 +47,28 @@ std::string host_list(const std::vector<Endpoint>& servers) {
   return hosts;
 }
 
-zoo_op_t to_op(const Write& write) {
+// Anyone may read, and only the writers may do more. With no writers, anyone may do anything.
+class Acl {
+ public:
+  explicit Acl(std::vector<Identity> writers) : writers_(std::move(writers)) {
+    entries_.push_back({writers_.empty() ? ZOO_PERM_ALL : ZOO_PERM_READ, ZOO_ANYONE_ID_UNSAFE});
+    for (Identity& writer : writers_) {
+      entries_.push_back({ZOO_PERM_ALL, {writer.scheme.data(), writer.id.data()}});
+    }
+    vector_ = {static_cast<std::int32_t>(entries_.size()), entries_.data()};
+  }
+  Acl(const Acl&) = delete;
+  Acl& operator=(const Acl&) = delete;
+
+  const ACL_vector* get() const { return &vector_; }
+
+ private:
+  std::vector<Identity> writers_;
+  std::vector<ACL> entries_;
+  ACL_vector vector_{};
+};
+
+zoo_op_t to_op(const Write& write, const Acl& acl) {
   zoo_op_t op{};
   const char* path = write.path.c_str();
   const int size = static_cast<int>(write.data.size());
@@ -59,14 +80,15 @@ zoo_op_t to_op(const Write& write) {
     zoo_check_op_init(&op, path, write.version);
   } else {
     const int mode = write.kind == Write::Kind::create_ephemeral ? ZOO_EPHEMERAL : ZOO_PERSISTENT;
-    zoo_create_op_init(&op, path, write.data.data(), size, &ZOO_OPEN_ACL_UNSAFE, mode, nullptr, 0);
+    zoo_create_op_init(&op, path, write.data.data(), size, acl.get(), mode, nullptr, 0);
   }
   return op;
 }
 
 class ClientHandle final : public Handle {
  public:
-  ClientHandle(EventLoop& loop, Events events) : loop_(loop), events_(std::move(events)) {}
+  ClientHandle(EventLoop& loop, const Access& access, Events events)
+      : loop_(loop), acl_(access.writers()), events_(std::move(events)) {}
   ClientHandle(const ClientHandle&) = delete;
   ClientHandle& operator=(const ClientHandle&) = delete;
 
@@ -76,7 +98,7 @@ class ClientHandle final : public Handle {
     for (Pending& pending : pending_) loop_.post([done = std::move(pending.done)] { done({}); });
   }
 
-  Status connect(const std::vector<Endpoint>& servers, Duration timeout) {
+  Status connect(const std::vector<Endpoint>& servers, Duration timeout, const std::string& credentials) {
     const auto timeout_ms = static_cast<int>(std::chrono::duration_cast<milliseconds>(timeout).count());
     // The client's own log would repeat each failed attempt on standard error. The session reports instead.
     const log_callback_fn discard = [](const char* /*line*/) {};
@@ -88,6 +110,11 @@ class ClientHandle final : public Handle {
     }
     // By default names are resolved on every turn of the client's loop, and a DNS outage ends the session.
     zoo_set_servers_resolution_delay(handle_, -1);
+    // The client sends them ahead of any request, on each connection.
+    if (!credentials.empty()) {
+      zoo_add_auth(handle_, "digest", credentials.data(), static_cast<int>(credentials.size()), nullptr,
+                   nullptr);
+    }
     return {};
   }
 
@@ -117,10 +144,12 @@ class ClientHandle final : public Handle {
     if (request.kind == Request::Kind::get) return zoo_aget(handle_, path, watch, on_data, &pending);
     if (request.kind == Request::Kind::exists) return zoo_aexists(handle_, path, watch, on_stat, &pending);
     if (request.kind == Request::Kind::children) {
-      return zoo_aget_children(handle_, path, watch, on_names, &pending);
+      return zoo_aget_children2(handle_, path, watch, on_names, &pending);
     }
+    if (request.kind == Request::Kind::writers) return zoo_aget_acl(handle_, path, on_acl, &pending);
     std::vector<zoo_op_t> ops(request.writes.size());
-    std::transform(request.writes.begin(), request.writes.end(), ops.begin(), to_op);
+    std::transform(request.writes.begin(), request.writes.end(), ops.begin(),
+                   [this](const Write& write) { return to_op(write, acl_); });
     pending.results.resize(ops.size());
     return zoo_amulti(handle_, static_cast<int>(ops.size()), ops.data(), pending.results.data(), on_commit,
                       &pending);
@@ -164,8 +193,21 @@ class ClientHandle final : public Handle {
     on_stat(code, stat, context);
   }
 
-  static void on_names(int code, const String_vector* names, const void* context) {
-    if (code == ZOK) response_of(context).children.assign(names->data, names->data + names->count);
+  static void on_names(int code, const String_vector* names, const Stat* stat, const void* context) {
+    if (code == ZOK) {
+      response_of(context).children.assign(names->data, names->data + names->count);
+      response_of(context).birth = stat->ctime + stat->czxid;
+    }
+    finish(context, code);
+  }
+
+  static void on_acl(int code, ACL_vector* acl, Stat* /*stat*/, const void* context) {
+    for (const ACL& entry :
+         code == ZOK ? std::span(acl->data, static_cast<std::size_t>(acl->count)) : std::span<ACL>()) {
+      if ((entry.perms & ZOO_PERM_WRITE) != 0) {
+        response_of(context).writers.push_back({entry.id.scheme, entry.id.id});
+      }
+    }
     finish(context, code);
   }
 
@@ -189,6 +231,7 @@ class ClientHandle final : public Handle {
   }
 
   EventLoop& loop_;
+  const Acl acl_;
   const Events events_;
   const std::shared_ptr<int> alive_ = std::make_shared<int>();
   std::list<Pending> pending_;
@@ -198,9 +241,11 @@ class ClientHandle final : public Handle {
 }  // namespace
 
 Result<std::unique_ptr<Handle>> Handle::open(EventLoop& loop, const std::vector<Endpoint>& servers,
-                                             Duration session_timeout, Events events) {
-  auto handle = std::make_unique<ClientHandle>(loop, std::move(events));
-  if (Status connecting = handle->connect(servers, session_timeout); !connecting) return connecting.error();
+                                             Duration session_timeout, const Access& access, Events events) {
+  auto handle = std::make_unique<ClientHandle>(loop, access, std::move(events));
+  if (Status connecting = handle->connect(servers, session_timeout, access.credentials()); !connecting) {
+    return connecting.error();
+  }
   return std::unique_ptr<Handle>(std::move(handle));
 }
 

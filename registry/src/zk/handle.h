@@ -6,7 +6,7 @@
 
 #include "io/event_loop.h"
 #include "roost/base/endpoint.h"
-#include "zk/operation.h"
+#include "zk/access.h"
 
 namespace roost::zk {
 
@@ -24,7 +24,7 @@ class Handle {
 
   // Blocks while the servers' names are resolved, and fails if none of them does.
   static Result<std::unique_ptr<Handle>> open(EventLoop& loop, const std::vector<Endpoint>& servers,
-                                              Duration session_timeout, Events events);
+                                              Duration session_timeout, const Access& access, Events events);
 
   // Destroying a handle ends its session, and fails what is pending. That can block for 1.5 s.
   virtual ~Handle() = default;

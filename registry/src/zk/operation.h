@@ -36,10 +36,18 @@ struct Write {
 // g++ 12 destroys an aggregate temporary in a co_await expression twice, so name a transaction first.
 using Transaction = std::vector<Write>;
 
+// One entry of an ACL, as in {"digest", "user:hash"}.
+struct Identity {
+  std::string scheme;
+  std::string id;
+
+  friend bool operator==(const Identity&, const Identity&) = default;
+};
+
 enum class Watch : bool { no, yes };
 
 struct Request {
-  enum class Kind { get, exists, children, commit };
+  enum class Kind { get, exists, children, writers, commit };
 
   Kind kind;
   std::string path;
@@ -54,6 +62,9 @@ struct Response {
   std::vector<std::string> children;
   std::int32_t version = 0;
   std::int64_t owner = 0;  // The session that holds an ephemeral node.
+  std::int64_t birth = 0;  // Of a listed directory. It differs for one that is made anew, even after a wipe.
+  std::vector<Identity> writers;
+  bool watched = false;  // For `get_and_watch_all`.
 
   bool ok() const { return outcome == Outcome::ok; }
   bool missing() const { return outcome == Outcome::no_node; }

@@ -32,7 +32,7 @@ Session::~Session() {
 void Session::open() {
   Handle::Events events{[this](Handle::State state) { on_state(state); },
                         [this](const std::string& path) { on_watch(path); }};
-  auto handle = Handle::open(loop_, location_.servers, settings_.session_timeout, std::move(events));
+  auto handle = Handle::open(loop_, location_.servers, settings_.session_timeout, access_, std::move(events));
   if (handle) {
     handle_ = std::move(*handle);
     return timer_.start(loop_.timers(), loop_.now() + timeout_);
@@ -85,6 +85,7 @@ void Session::on_disconnected(std::string trouble) {
 void Session::replace_handle() {
   if (connected_) on_disconnected("the session expired");
   id_ = 0;
+  watches_ = {};
   handle_.reset();
   open();
 }
@@ -100,6 +101,7 @@ void Session::listen(const std::string& path, const std::shared_ptr<Listener>& l
 }
 
 void Session::on_watch(const std::string& absolute_path) {
+  watches_.release(absolute_path);
   const std::string path = absolute_path.substr(location_.chroot.size());
   for (const std::string& listened : {path, path.substr(0, path.rfind('/'))}) {
     notify(&listened, [&path](Listener& listener) { listener.on_change(path); });
@@ -154,16 +156,41 @@ asio::awaitable<Response> Session::exists(const std::string& path, Watch watch) 
 
 asio::awaitable<Response> Session::commit(Transaction writes) {
   for (Write& write : writes) write.path.insert(0, location_.chroot);
-  return send({Request::Kind::commit, {}, Watch::no, std::move(writes)});
+  Request request{Request::Kind::commit, {}, Watch::no, writes};
+  Response response = co_await send(std::move(request));
+  co_return co_await explained(std::move(response), std::move(writes));
 }
 
-asio::awaitable<std::vector<Response>> Session::get_and_watch_all(const std::vector<std::string>& paths) {
-  std::vector<Request> requests;
-  requests.reserve(paths.size());
-  for (const std::string& path : paths) {
-    requests.push_back({Request::Kind::get, location_.chroot + path, Watch::yes, {}});
+// Creating and removing are for the parent to allow.
+asio::awaitable<Response> Session::explained(Response refusal, Transaction writes) {
+  if (refusal.outcome != Outcome::denied) co_return refusal;
+  for (const Write& write : writes) {
+    if (write.kind == Write::Kind::check) continue;
+    const std::size_t end =
+        write.kind == Write::Kind::set ? write.path.size() : std::max<std::size_t>(write.path.rfind('/'), 1);
+    Request request{Request::Kind::writers, write.path.substr(0, end), Watch::no, {}};
+    const Response acl = co_await send(std::move(request));
+    if (!acl.ok() || access_.is_among(acl.writers)) continue;
+    refusal.detail = fmt::format("not authorised at {}: {}", write.path.substr(0, end),
+                                 access_.explain_refusal(acl.writers));
+    break;
   }
-  return send_all(std::move(requests));
+  co_return refusal;
+}
+
+asio::awaitable<std::vector<Response>> Session::get_and_watch_all(std::vector<std::string> paths) {
+  std::vector<Request> requests;
+  std::vector<bool> watched;
+  for (std::string& path : paths) {
+    watched.push_back(watches_.reserve(path.insert(0, location_.chroot)));
+    requests.push_back({Request::Kind::get, path, watched.back() ? Watch::yes : Watch::no, {}});
+  }
+  std::vector<Response> responses = co_await send_all(std::move(requests));
+  for (std::size_t index = 0; index < paths.size(); ++index) {
+    responses[index].watched = watched[index] && responses[index].ok();
+    if (!responses[index].ok()) watches_.release(paths[index]);
+  }
+  co_return responses;
 }
 
 asio::awaitable<Response> Session::watch_children(std::string path) {
@@ -179,10 +206,12 @@ asio::awaitable<Response> Session::watch_children(std::string path) {
 asio::awaitable<Status> Session::create_path(std::string path) {
   path.insert(0, location_.chroot);
   std::vector<Request> creations;
+  Transaction writes;
   for (std::size_t end = 0; end != std::string::npos;) {
     end = path.find('/', end + 1);
     creations.push_back(
         {Request::Kind::commit, {}, Watch::no, {{Write::Kind::create, path.substr(0, end), {}}}});
+    writes.insert(writes.begin(), creations.back().writes.front());
   }
   // ZooKeeper keeps them in order. Only the last counts: a parent may exist where we may not create it.
   const std::vector<Response> responses = co_await send_all(std::move(creations));
@@ -190,7 +219,9 @@ asio::awaitable<Status> Session::create_path(std::string path) {
   const auto denied = std::find_if(responses.begin(), responses.end(), [](const Response& response) {
     return response.outcome == Outcome::denied;
   });
-  co_return (denied != responses.end() ? *denied : responses.back()).error("create " + path);
+  const Response& refusal = denied != responses.end() ? *denied : responses.back();
+  const Response failure = co_await explained(refusal, std::move(writes));
+  co_return failure.error("create " + path);
 }
 
 }  // namespace roost::zk

@@ -9,6 +9,7 @@
 #include "roost/zk/zookeeper_settings.h"
 #include "zk/handle.h"
 #include "zk/location.h"
+#include "zk/watch_budget.h"
 
 namespace roost::zk {
 
@@ -55,8 +56,8 @@ class Session {
   asio::awaitable<Response> commit(Write::Kind kind, const std::string& path) {
     return commit({{kind, path, {}}});
   }
-  // Pipelined, with a watch on each.
-  asio::awaitable<std::vector<Response>> get_and_watch_all(const std::vector<std::string>& paths);
+  // Pipelined, with a watch on each as far as the session has room for them.
+  asio::awaitable<std::vector<Response>> get_and_watch_all(std::vector<std::string> paths);
   // Watches even a missing node, which has no children.
   asio::awaitable<Response> watch_children(std::string path);
   // Creates `path` and its parents, the chroot included, as far as they are missing.
@@ -74,13 +75,16 @@ class Session {
 
   // Paths are absolute.
   asio::awaitable<Response> send(Request request);
+  asio::awaitable<Response> explained(Response refusal, Transaction writes);
   asio::awaitable<std::vector<Response>> send_all(std::vector<Request> requests);
 
   const Location location_;
   const ZooKeeperSettings settings_;
+  const Access access_ = *Access::parse(settings_.credentials, settings_.writers);
   EventLoop loop_;
   TaskGroup tasks_{loop_};
   std::unique_ptr<Handle> handle_;
+  WatchBudget watches_;
   bool connected_ = false;
   std::int64_t id_ = 0;
   std::string trouble_ = "it has not answered";

@@ -58,6 +58,9 @@ std::string Error::to_string() const {
   for (const Attempt& attempt : attempts()) {
     text += fmt::format("; #{} {} after {}", ++number, attempt.address, format_duration(attempt.elapsed));
     if (attempt.message != message()) text += ": " + attempt.message;
+    if (!attempt.why.empty()) {
+      text += fmt::format(" ({}retried: {})", attempt.retried ? "" : "not ", attempt.why);
+    }
   }
   return printable(text);
 }

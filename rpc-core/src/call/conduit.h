@@ -45,7 +45,10 @@ class Conduit : public detail::Connection,
   EventLoop& loop() const { return loop_; }
   const ConnectionSettings& settings() const { return settings_; }
   const std::shared_ptr<Remote>& far_end() const { return remote_; }
-  const Endpoint& remote_address() const { return stream_->remote(); }
+  // A protocol that cannot ask takes its peer to be alive.
+  TimePoint probe() override { return loop_.now(); }
+  TimePoint last_heard() const { return heard_; }
+  const Endpoint& remote_address() const final { return stream_->remote(); }
   Error transport_error(std::string_view what) const;
 
  protected:
@@ -91,9 +94,8 @@ class Conduit : public detail::Connection,
   bool is_too_much(std::size_t unread) const {
     return unread > (budget_ != nullptr && budget_->pressed() ? 0 : settings_.max_unsent_bytes);
   }
-  // When the latest input reached this host, and when the peer last showed life.
+  // When the latest input reached this host.
   TimePoint input_arrival() const { return arrival_; }
-  TimePoint last_heard() const { return heard_; }
   // Null unless there is a listener.
   EventReporter* events() const { return events_.get(); }
   WriteQueue& output() { return output_; }

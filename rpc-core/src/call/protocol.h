@@ -107,6 +107,9 @@ class Connection {
   // Forgets a call that is open here. `tell_peer` asks the other side to stop working on it.
   virtual void abandon_call(OutboundCall& call, bool tell_peer) = 0;
   virtual bool has_calls() const = 0;
+  virtual const Endpoint& remote_address() const = 0;
+  // When the peer last showed life. It is asked for a new sign, unless it has yet to answer the last request.
+  virtual TimePoint probe() = 0;
   // Sends what lingers. True once the peer is known to have taken every oneway call; until then, ask again.
   virtual bool flush() = 0;
 

@@ -77,14 +77,19 @@ asio::awaitable<void> StreamCore::wait(Want want) {
 void StreamCore::block(Want want) {
   if (const Status allowed = check_may_block("a blocking stream"); !allowed) return abort(allowed.error());
   std::unique_lock lock(mutex_);
-  ++blocked_threads_;
-  changed_.wait(lock, [this, want] { return ready(want); });
-  --blocked_threads_;
+  while (!ready(want)) {
+    ++blocked_threads_;
+    loop_.count_waiting(1);
+    changed_.wait(lock);
+  }
 }
 
 // Waiters are posted, so that one wake-up serves all the messages of a read.
 void StreamCore::wake(bool all) {
-  if (blocked_threads_ != 0) changed_.notify_all();
+  if (blocked_threads_ != 0) {
+    loop_.count_waiting(-std::exchange(blocked_threads_, 0));
+    changed_.notify_all();
+  }
   if (waiters_.empty()) return;
   waiters_.remove_if([this, all](Waiter& waiter) {
     if (!all && !ready(waiter.want)) return false;

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "call/hookup.h"
+#include "io/network.h"
 
 namespace roost {
 
@@ -12,12 +13,14 @@ class Credentials;
 
 using Opener = std::shared_ptr<detail::Connection> (*)(Hookup);
 
-// What a runtime's connections can speak besides the native protocol. Each is null if it is off or not built.
+// What a runtime's connections can speak besides the native protocol. All but the network may be off or not
+// built, and then null.
 struct Transports {
   Opener serve_http1 = nullptr;
   Opener serve_http2 = nullptr;
   Opener call_grpc = nullptr;
   std::shared_ptr<tls::Credentials> tls;
+  std::shared_ptr<Network> network;
 };
 
 // The protocols' names in ALPN.

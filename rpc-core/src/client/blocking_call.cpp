@@ -25,8 +25,11 @@ class BlockingCall final : public ClientCall {
 
   static Status run(Owner call) {
     const Method method = call->method;
+    call->mark_blocking();
     call->start();
-    if (call->wait_until(call->deadline + kGrace)) return call->outcome();
+    if (call->wait_until(call->loop().has_manual_clock() ? TimePoint::max() : call->deadline + kGrace)) {
+      return call->outcome();
+    }
 
     // A call that has not arrived by now finds its deadline past, and is never sent.
     const Execution execution = call->arrived() ? Execution::may_have_run : Execution::did_not_run;

@@ -27,6 +27,12 @@ CallOptions CallOptions::attachment(const Attachment& bytes) const {
   return changed;
 }
 
+CallOptions CallOptions::key(std::string key) const {
+  CallOptions changed = *this;
+  changed.copy_extras().key = std::move(key);
+  return changed;
+}
+
 CallOptions CallOptions::gzip(bool wanted) const {
   CallOptions changed = *this;
   changed.copy_extras().gzip = wanted;

@@ -5,7 +5,6 @@
 #include "base/exception_text.h"
 #include "call/error_details.h"
 #include "client/channel.h"
-#include "policy/failover.h"
 #include "roost/call/interceptor.h"
 
 namespace roost::detail {
@@ -58,7 +57,7 @@ bool ClientCall::starts_on(const asio::any_io_executor& executor) const {
 }
 
 void ClientCall::start() {
-  attempt_started_ = started_ = loop_->now();
+  started_ = loop_->now();
   deadline =
       options().deadline(started_, is_stream(shape) ? kLongestWait : channel_->hub().settings().call_timeout);
   const bool forked = channel_->hub().loops().inherited();
@@ -79,6 +78,7 @@ void ClientCall::start() {
 // In this order: whoever sees no arrival after the deadline knows that the call will find itself expired.
 void ClientCall::arrive() {
   arrived_ = true;
+  if (blocks_) loop_->count_waiting(1);
   begin(loop_->now());
 }
 
@@ -112,6 +112,7 @@ void ClientCall::begin(TimePoint now) {
 void ClientCall::on_permit(TimePoint now) {
   awaiting_permit_ = false;
   has_permit_ = true;
+  lane_->retry_budget().add_call();
   route(now);
 }
 
@@ -157,6 +158,7 @@ Status ClientCall::outcome() const {
 }
 
 void ClientCall::route(TimePoint now) {
+  attempt_started_ = now;
   Lane& lane = *lane_;
   lane.refresh();
   if (lane.pool().stopped()) return fail(runtime_stopped());
@@ -167,52 +169,87 @@ void ClientCall::route(TimePoint now) {
   }
   if (!lane.known()) return lane.pool().await_providers(*this);
 
-  peer_ = lane.pick([this](const Peer& peer) { return !tried(peer); }, now);
+  const Result<Member*> picked = pick(now);
+  if (!picked) return give_up(picked.error());
+  member_ = *picked;
   // Only a first attempt sits out a back-off, or a call would wait for each dead provider in turn.
-  bool patient = attempts_.empty();
-  // A server may have asked only for a new connection, or have a successor on its address.
-  if (peer_ == nullptr && error_ && error_->cause() == Cause::draining) {
-    peer_ = lane.pick([](const Peer& /*peer*/) { return true; }, now);
-    patient = true;
+  const bool patient = attempts_.empty() || error_->cause() == Cause::draining;
+  lane.peer_of(*member_).submit(*this, now, patient);
+}
+
+Result<Member*> ClientCall::pick(TimePoint now) {
+  const std::string_view key = extras ? std::string_view(extras->key) : std::string_view();
+  Member* member = nullptr;
+  try {
+    member = lane_->router().pick({key, attempts_}, now);
+    if (member == nullptr && error_ && error_->cause() == Cause::draining) {
+      member = lane_->router().pick({key}, now);
+    }
+  } catch (...) {
+    return internal("the selector failed: " + exception_text(std::current_exception()));
   }
-  if (peer_ == nullptr) return fail(error_ ? *error_ : lane.why_empty());
-  peer_->submit(*this, now, patient);
+  if (member != nullptr) return member;
+  return error_ ? *error_ : lane_->why_empty();
 }
 
-bool ClientCall::tried(const Peer& peer) const {
-  return std::any_of(attempts_.begin(), attempts_.end(),
-                     [&peer](const Attempt& attempt) { return attempt.address == peer.name(); });
-}
-
-void ClientCall::on_reply(const Encoded& message) {
+void ClientCall::on_reply(const Encoded& message, TimePoint now) {
   if (!parse(message)) {
     return on_failure(Error(Code::internal, "the reply is not a valid message of its type", Execution::ran));
+  }
+  if (member_ != nullptr) {
+    lane_->router().succeeded(*member_, shape == Shape::unary ? method.path() : "", attempt_started_, now);
   }
   error_.reset();
   finish();
 }
 
 void ClientCall::on_failure(const Error& error) {
-  record_attempt(error);
-  // A stream's messages are gone once written, and a single client has no stand-in.
-  const bool repeatable = (stream == nullptr || stream->detach()) && channel_->remote() == nullptr;
-  const Failover failover = repeatable ? failover_for(error) : Failover::never;
-  const bool allowed = failover == Failover::free || (failover == Failover::counted &&
-                                                      retries_used_++ < channel_->hub().settings().retries);
-  if (!allowed || attempts_.size() >= kMostAttempts) {
-    return fail(reply_extras ? unpack_details(error, reply_extras->metadata) : error);
-  }
-  error_ = error;
-  reply_extras.reset();
-  if (stream != nullptr) limit_opening(attempt_started_);
-  route(attempt_started_);
+  if (member_ == nullptr) return fail(error);
+  const TimePoint now = loop_->now();
+  Router& router = lane_->router();
+  attempts_.push_back(
+      {member_->name, error.code(), error.execution(), error.message(), now - attempt_started_});
+  router.failed(*std::exchange(member_, nullptr), error, attempt_started_, now);
+  // A stream's messages are gone once written or read.
+  const RetryCase failed{error,
+                         method.idempotent() && stream == nullptr,
+                         stream == nullptr || stream->detach(),
+                         router.has_other(attempts_),
+                         attempts_.size(),
+                         retries_used_,
+                         channel_->hub().settings().retries,
+                         deadline - now};
+  const RetryDecision decision = decide_retry(failed, lane_->retry_budget(), loop_->random(), now);
+  attempts_.back().retried = decision.retry;
+  attempts_.back().why = decision.why;
+  decision.retry ? retry(error, decision.wait, now) : give_up(error);
 }
 
-void ClientCall::record_attempt(const Error& error) {
-  if (peer_ == nullptr) return;
-  const TimePoint now = loop_->now();
-  attempts_.push_back({std::exchange(peer_, nullptr)->name(), error.code(), error.execution(),
-                       error.message(), now - std::exchange(attempt_started_, now)});
+void ClientCall::retry(const Error& error, std::optional<Duration> wait, TimePoint now) {
+  error_ = error;
+  reply_extras.reset();
+  if (wait) {
+    ++retries_used_;
+    awaiting_retry_ = true;
+    lane_->pool().hold(*this);
+    return timer_.start(loop_->timers(), now + *wait);
+  }
+  stream != nullptr ? limit_opening(now) : timer_.start(loop_->timers(), deadline);
+  route(now);
+}
+
+void ClientCall::on_timer() {
+  if (!std::exchange(awaiting_retry_, false)) return interrupt(Code::deadline_exceeded);
+  unlink();
+  retry(Error(*error_), std::nullopt, loop_->now());
+}
+
+// That the last of them would not connect says less than why there are none.
+void ClientCall::give_up(const Error& error) {
+  const bool turned_away = error.execution() == Execution::did_not_run &&
+                           (error.cause() == Cause::transport || error.cause() == Cause::draining);
+  if (turned_away && lane_->router().deserted()) return fail(lane_->why_empty());
+  fail(reply_extras ? unpack_details(error, reply_extras->metadata) : error);
 }
 
 void ClientCall::cancel() {
@@ -231,27 +268,33 @@ void ClientCall::interrupt(Code code) {
   if (sent) placement.connection->abandon_call(*this, code == Code::cancelled);
   unlink();
 
-  const bool unrouted = !sent && peer_ == nullptr && !awaiting_permit_ && channel_->remote() == nullptr;
+  const bool unrouted =
+      !sent && member_ == nullptr && !awaiting_permit_ && !awaiting_retry_ && channel_->remote() == nullptr;
   const Error error(code,
                     fmt::format("{} after {}, {}", code == Code::cancelled ? "cancelled" : "timed out",
                                 format_duration(loop_->now() - started_), describe_wait(sent)),
                     sent ? Execution::may_have_run : Execution::did_not_run,
                     unrouted && code != Code::cancelled ? Cause::registry_unreachable : Cause::other);
-  record_attempt(error);
-  fail(error);
+  on_failure(error);
 }
 
 std::string ClientCall::describe_wait(bool sent) const {
   if (awaiting_permit_) return "waiting behind the client's cap on calls or bytes in flight";
-  if (peer_ == nullptr && channel_->remote() == nullptr) {
+  if (awaiting_retry_) return "waiting to be retried";
+  if (member_ == nullptr && channel_->remote() == nullptr) {
     return "waiting for the list of providers " + channel_->source();
   }
-  const std::string name = peer_ != nullptr ? peer_->name() : channel_->remote()->address().to_string();
+  const std::string name = member_ != nullptr ? member_->name : channel_->remote()->address().to_string();
   return fmt::format("{} {}", sent ? "with no reply from" : "before it could be sent to", name);
 }
 
 void ClientCall::fail(const Error& error) {
-  error_ = error.with_call(method.path(), std::move(attempts_));
+  const bool earlier_may_have_run =
+      error.execution() == Execution::did_not_run &&
+      std::any_of(attempts_.begin(), attempts_.end(),
+                  [](const Attempt& attempt) { return attempt.execution != Execution::did_not_run; });
+  error_ = (earlier_may_have_run ? error.with_execution(Execution::may_have_run) : error)
+               .with_call(method.path(), std::move(attempts_));
   finish();
 }
 
@@ -259,6 +302,7 @@ void ClientCall::finish() {
   finished_ = true;
   timer_.cancel();
   on_stop_.reset();
+  if (blocks_) loop_->count_waiting(-1);
   if (stream != nullptr) stream->detach();
   if (shape == Shape::oneway) lane_->pool().oneway_ended();
   if (interceptors_entered_ != 0) run_after_interceptors();

@@ -3,19 +3,16 @@
 namespace roost {
 
 ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection,
-                     Transports transports)
+                     Transports transports, std::string zone)
     : loops_(std::move(loops)),
       client_settings_(std::move(client)),
       connection_settings_(std::move(connection)),
-      transports_(std::move(transports)) {
+      transports_(std::move(transports)),
+      zone_(std::move(zone)) {
   for (std::size_t index = 0; index < loops_->size(); ++index) {
-    pools_.push_back(std::make_unique<ConnectionPool>((*loops_)[index], *resolver_, client_settings_,
+    pools_.push_back(std::make_unique<ConnectionPool>((*loops_)[index], client_settings_,
                                                       connection_settings_, transports_));
   }
-}
-
-void ClientHub::on_providers_changed() {
-  for (const auto& pool : pools_) pool->loop().post([&pool] { pool->on_providers_changed(); });
 }
 
 bool ClientHub::repeat_until_true(bool (ConnectionPool::*step)(), Duration timeout) {
@@ -31,7 +28,7 @@ bool ClientHub::repeat_until_true(bool (ConnectionPool::*step)(), Duration timeo
 
 void ClientHub::stop() {
   for (const auto& pool : pools_) pool->loop().run_and_wait([&pool] { pool->stop(); });
-  resolver_.reset();
+  transports_.network->stop();
 }
 
 }  // namespace roost

@@ -13,19 +13,17 @@ namespace roost {
 class ClientHub {
  public:
   ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection,
-            Transports transports);
+            Transports transports, std::string zone);
 
   LoopGroup& loops() const { return *loops_; }
   const ClientSettings& settings() const { return client_settings_; }
   const ConnectionSettings& connection_settings() const { return connection_settings_; }
+  const std::string& zone() const { return zone_; }
   const Transports& transports() const { return transports_; }
   ConnectionPool& pool(std::size_t loop_index) const { return *pools_[loop_index]; }
 
   // Whether a server takes the calls that come back over these connections.
   std::atomic<bool>& callbacks_claimed() { return callbacks_claimed_; }
-
-  // Wakes the calls that wait to learn their providers.
-  void on_providers_changed();
 
   // Waits, for at most the call timeout, until servers have taken the oneway calls that were made. False if
   // not.
@@ -45,7 +43,7 @@ class ClientHub {
   const ClientSettings client_settings_;
   const ConnectionSettings connection_settings_;
   const Transports transports_;
-  std::optional<NameResolver> resolver_{std::in_place};
+  const std::string zone_;
   std::vector<std::unique_ptr<ConnectionPool>> pools_;
   std::atomic<bool> callbacks_claimed_ = false;
 };

@@ -8,17 +8,32 @@ namespace {
 
 Error no_callbacks() { return unimplemented("this client takes no calls from servers"); }
 
+bool lists(const Provider& provider, std::string_view protocol) {
+  return std::count(provider.protocols.begin(), provider.protocols.end(), protocol) != 0;
+}
+
 }  // namespace
+
+bool ConnectionPool::speaks(const Provider& provider) const {
+  return lists(provider, kNativeProtocol) || speaks_grpc(provider);
+}
+
+bool ConnectionPool::speaks_grpc(const Provider& provider) const {
+  return surroundings_.transports.call_grpc != nullptr && lists(provider, kGrpcProtocol);
+}
+
+void ConnectionPool::let_go(std::shared_ptr<Peer> peer) {
+  Peer& unwanted = *peer;
+  const bool only_ours = peer.use_count() == 2;
+  peer.reset();
+  if (only_ours && !stopped_ && !takes_callbacks_) unwanted.retire_connection();
+}
 
 std::shared_ptr<Peer> ConnectionPool::peer(const Provider& provider, std::string_view interface,
                                            std::size_t slot) {
   const Transports& transports = surroundings_.transports;
-  const auto speaks = [&provider](std::string_view protocol) {
-    return std::count(provider.protocols.begin(), provider.protocols.end(), protocol) != 0;
-  };
-  const bool grpc = transports.call_grpc != nullptr && speaks(kGrpcProtocol) &&
-                    (client_settings_.protocol == ClientSettings::Protocol::grpc || !speaks(kNativeProtocol));
-  if (!grpc && !speaks(kNativeProtocol)) return nullptr;
+  const bool grpc = speaks_grpc(provider) && (client_settings_.protocol == ClientSettings::Protocol::grpc ||
+                                              !lists(provider, kNativeProtocol));
   tls::Dialer::Target target{provider.address, transports.tls ? transports.tls->name_for(interface) : "",
                              grpc ? kHttp2Alpn : kNativeAlpn};
   auto& peer = peers_[fmt::format("{} {} {} {}", target.address, target.protocol, target.server_name, slot)];
@@ -90,6 +105,7 @@ void ConnectionPool::stop() {
   const Error reason = cancelled("the caller's runtime stopped");
   for (const auto& [name, peer] : std::exchange(peers_, {})) peer->close(reason);
   unrouted_.fail(reason);
+  held_.fail(reason);
 }
 
 }  // namespace roost

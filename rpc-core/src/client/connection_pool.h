@@ -14,16 +14,21 @@ namespace roost {
 // know their providers. For that loop's thread only.
 class ConnectionPool final : private detail::CallSink {
  public:
-  ConnectionPool(EventLoop& loop, NameResolver& resolver, const ClientSettings& client,
-                 const ConnectionSettings& connection, const Transports& transports)
-      : loop_(loop), client_settings_(client), surroundings_{loop,   resolver,   *this,
-                                                             client, connection, transports} {}
+  ConnectionPool(EventLoop& loop, const ClientSettings& client, const ConnectionSettings& connection,
+                 const Transports& transports)
+      : loop_(loop), client_settings_(client), surroundings_{loop, *this, client, connection, transports} {}
 
   EventLoop& loop() const { return loop_; }
   const ClientSettings& settings() const { return client_settings_; }
-  // Null if it speaks no protocol that this does. `slot` tells apart the connections to one address.
+  bool speaks(const Provider& provider) const;
+  // The provider must speak something that this does. `slot` tells apart the connections to one address.
   std::shared_ptr<Peer> peer(const Provider& provider, std::string_view interface, std::size_t slot);
 
+  // For a client that has no more use for it. Unless another has, its connection closes after its calls.
+  void let_go(std::shared_ptr<Peer> peer);
+
+  // For a call that waits to be retried, so that it ends if the pool stops.
+  void hold(detail::ClientCall& call) { held_.push(call); }
   void await_providers(detail::ClientCall& call) { unrouted_.push(call); }
   void on_providers_changed();
 
@@ -47,6 +52,7 @@ class ConnectionPool final : private detail::CallSink {
   void report_refusal(std::string_view method, const Remote& remote, const Error& error) override;
   Result<detail::MethodInfo> describe(std::string_view method) const override;
   bool takes_calls() const override { return takes_callbacks_; }
+  bool speaks_grpc(const Provider& provider) const;
   void take_callbacks(bool taken);
   void sweep();
   void sweep_later();
@@ -57,6 +63,7 @@ class ConnectionPool final : private detail::CallSink {
   const Peer::Surroundings surroundings_;
   std::unordered_map<std::string, std::shared_ptr<Peer>> peers_;
   detail::CallQueue unrouted_;
+  detail::CallQueue held_;
   Timer sweep_timer_{[this] { sweep(); }};
   detail::CallSink* callback_sink_ = nullptr;
   bool takes_callbacks_ = false;

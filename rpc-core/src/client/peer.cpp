@@ -11,12 +11,14 @@ using detail::OutboundCall;
 // A connection that ends sooner than this does not reset the back-off, or it could be redialled without
 // pause.
 constexpr Duration kProvenAfter = std::chrono::seconds(1);
+// After this, a server that refuses connections is no longer said to be draining.
+constexpr Duration kLongestDrain = std::chrono::seconds(30);
 
 }  // namespace
 
 Peer::Peer(const Surroundings& surroundings, tls::Dialer::Target target, Opener opener)
     : loop_(surroundings.loop),
-      resolver_(surroundings.resolver),
+      network_(*surroundings.transports.network),
       callbacks_(surroundings.callbacks),
       settings_(surroundings.connection),
       credentials_(surroundings.transports.tls.get()),
@@ -28,24 +30,26 @@ Peer::Peer(const Surroundings& surroundings, tls::Dialer::Target target, Opener 
 void Peer::submit(OutboundCall& call, TimePoint now, bool patient) {
   unused_sweeps_ = 0;
   if (ready_since_) return connection_->start_call(call, now);
-  if (healthy() || redial_at_ <= now) {
+  if (!reach_.down || reach_.redial_at <= now) {
     dial();
   } else if (!dialer_ && !connection_) {
-    if (!patient || call.deadline <= redial_at_) return call.on_failure(Error(*last_failure_));
-    redial_timer_.start(loop_.timers(), redial_at_);
+    if (!patient || call.deadline <= reach_.redial_at) return call.on_failure(Error(*last_failure_));
+    redial_timer_.start(loop_.timers(), reach_.redial_at);
   }
   waiting_.push(call);
 }
 
-void Peer::probe(TimePoint now) {
-  if (redial_at_ <= now) dial();
+TimePoint Peer::probe(TimePoint now) {
+  if (ready_since_) return connection_->probe();
+  if (!reach_.down || reach_.redial_at <= now) dial();
+  return TimePoint::min();
 }
 
 void Peer::dial() {
   if (dialer_ || connection_) return;
   redial_timer_.cancel();
   const TimePoint deadline = loop_.now() + settings_.connect_timeout;
-  dialer_.emplace(loop_, resolver_, settings_.socket, credentials_, target_, deadline,
+  dialer_.emplace(loop_, network_, settings_.socket, credentials_, target_, deadline,
                   [this, deadline](Result<std::unique_ptr<ByteStream>> stream) {
                     on_dialed(std::move(stream), deadline);
                   });
@@ -67,13 +71,15 @@ void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadl
 void Peer::on_ready(Connection& connection) {
   if (&connection != connection_.get()) return;
   ready_since_ = loop_.now();
-  last_failure_.reset();
+  reach_ = {.ready = true};
   waiting_.drain([this](OutboundCall& call) { submit(call, loop_.now(), false); });
 }
 
 void Peer::on_draining(Connection& connection) {
   if (&connection != connection_.get()) return;
   retire_connection();
+  reach_.draining = true;
+  drained_at_ = loop_.now();
   back_off(Error(Code::unavailable, name_ + " is shutting down", Execution::did_not_run, Cause::draining));
 }
 
@@ -91,11 +97,14 @@ void Peer::on_closed(Connection& connection, const Error& reason) {
 void Peer::stop_using_connection() {
   if (ready_since_ && loop_.now() - *ready_since_ >= kProvenAfter) backoff_.reset();
   ready_since_.reset();
+  reach_.ready = false;
 }
 
 void Peer::back_off(const Error& failure) {
   last_failure_ = failure;
-  redial_at_ = loop_.now() + backoff_.next(loop_.random());
+  reach_.down = true;
+  reach_.draining = reach_.draining && loop_.now() - drained_at_ < kLongestDrain;
+  reach_.redial_at = loop_.now() + backoff_.next(loop_.random());
   waiting_.fail(failure);
 }
 
@@ -108,12 +117,12 @@ void Peer::retire_connection() {
 void Peer::expect_instance(const std::string& instance) {
   if (instance.empty() || instance == instance_) return;
   // A host that restarted has forgotten the old connection, which would swallow a call and then reset.
-  if (!std::exchange(instance_, instance).empty() || !healthy()) start_afresh();
+  if (!std::exchange(instance_, instance).empty() || reach_.down) start_afresh();
 }
 
 void Peer::start_afresh() {
   retire_connection();
-  last_failure_.reset();
+  reach_ = {};
   backoff_.reset();
   if (!waiting_.empty()) dial();
 }

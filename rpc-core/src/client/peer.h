@@ -9,6 +9,7 @@
 #include "policy/backoff.h"
 #include "roost/call/connection_settings.h"
 #include "roost/client/client_settings.h"
+#include "routing/member.h"
 #include "tls/dialer.h"
 
 namespace roost {
@@ -20,7 +21,7 @@ class Peer final : private detail::Connection::Observer {
   // What all peers of a loop share.
   struct Surroundings {
     EventLoop& loop;
-    NameResolver& resolver;
+
     detail::CallSink& callbacks;
     const ClientSettings& client;
     const ConnectionSettings& connection;
@@ -29,14 +30,9 @@ class Peer final : private detail::Connection::Observer {
 
   Peer(const Surroundings& surroundings, tls::Dialer::Target target, Opener opener);
 
-  const std::string& name() const { return name_; }
-
-  // False from a failure until the next handshake succeeds.
-  bool healthy() const { return !last_failure_; }
-  // When an unhealthy peer may be dialled again.
-  TimePoint redial_at() const { return redial_at_; }
-  // Dials an unhealthy peer in the background if its back-off is over, so that no call waits to find out.
-  void probe(TimePoint now);
+  const Reach& reach() const { return reach_; }
+  // As Connection::probe. Without a connection it dials in the background, unless it is backing off.
+  TimePoint probe(TimePoint now);
 
   // Sends the call, connecting first if need be. During a back-off, a `patient` call waits for the next
   // dial if its deadline allows, and any other fails at once.
@@ -48,6 +44,8 @@ class Peer final : private detail::Connection::Observer {
   // Forgets its failures, and dials anew for the next call. Calls on the present connection go on.
   void start_afresh();
 
+  // Closes the connection once its calls have ended.
+  void retire_connection();
   // For when callbacks start or stop being taken, which is settled in a connection's handshake.
   void renew_connection();
   // True until the server has confirmed that it makes no more callbacks.
@@ -66,12 +64,11 @@ class Peer final : private detail::Connection::Observer {
 
   void dial();
   void on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadline);
-  void retire_connection();
   void stop_using_connection();
   void back_off(const Error& failure);
 
   EventLoop& loop_;
-  NameResolver& resolver_;
+  Network& network_;
   detail::CallSink& callbacks_;
   const ConnectionSettings& settings_;
   const tls::Credentials* credentials_;
@@ -89,7 +86,8 @@ class Peer final : private detail::Connection::Observer {
 
   std::optional<Error> last_failure_;
   Backoff backoff_;
-  TimePoint redial_at_;
+  Reach reach_;
+  TimePoint drained_at_;
   Timer redial_timer_{[this] { dial(); }};
 };
 

@@ -10,7 +10,10 @@ std::shared_ptr<Feed> Feed::fixed(std::string source, Result<Listing> listing) {
 
 void Feed::publish(Result<Listing> listing) {
   const std::scoped_lock lock(mutex_);
-  if (latest_ && latest_->ok() && (listing ? *listing == **latest_ : !(*latest_)->providers.empty())) return;
+  if (latest_ && latest_->ok()) {
+    const Listing& last = **latest_;
+    if (listing ? *listing == last : !last.providers.empty() || !last.vanished.empty()) return;
+  }
   latest_ = std::make_shared<const Result<Listing>>(std::move(listing));
   version_.fetch_add(1, std::memory_order_release);
   published_.notify_all();

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "discovery/tags.h"
 
 namespace roost {
 
@@ -38,6 +39,28 @@ Result<Listing> parse_addresses(std::string_view text) {
   }
   if (listing.providers.empty()) return invalid_argument("the address list is empty");
   return listing;
+}
+
+bool Route::matches(const Provider& provider) const {
+  const auto found = provider.tags.find(key);
+  return found != provider.tags.end() && found->second == value;
+}
+
+Status check_routes(const std::vector<Route>& routes) {
+  constexpr std::size_t kMostRoutes = 100;
+  if (routes.size() > kMostRoutes) {
+    return invalid_argument(fmt::format("there are over {} routes", kMostRoutes));
+  }
+  double total = 0;
+  for (const Route& route : routes) {
+    const auto tag = parse_tags(fmt::format("{}={}", route.key, route.value));
+    if (!tag) return tag.error();
+    if (*tag != Tags{{route.key, route.value}}) return invalid_argument("a route names exactly one tag");
+    if (!(route.percent >= 0) || (total += route.percent) > 100.001) {
+      return invalid_argument("the routes' percentages must be 0 or more, and add up to at most 100");
+    }
+  }
+  return {};
 }
 
 Status check_interface_name(std::string_view name) {

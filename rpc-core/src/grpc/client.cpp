@@ -192,7 +192,7 @@ class ClientSession final : public Session {
     const Inbox kept = std::exchange(stream.inbox, {});  // It holds the reply.
     OutboundCall& call = release(stream);
     if (extras) call.reply_extras = *extras;
-    reply ? call.on_reply({reply->bytes}) : call.on_failure(unproven(reply.error()));
+    reply ? call.on_reply({reply->bytes}, last_heard()) : call.on_failure(unproven(reply.error()));
   }
 
   void fail(ClientStream& stream, const Error& error) { release(stream).on_failure(error); }

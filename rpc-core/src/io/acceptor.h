@@ -3,27 +3,20 @@
 #include <functional>
 #include <memory>
 
-#include "io/byte_stream.h"
-#include "io/loop_group.h"
+#include "io/network.h"
 #include "io/tcp_stream.h"
 
 namespace roost {
 
 // Listens on a port, and hands each connection to the next loop of a group. It runs on the first loop.
-class Acceptor : public std::enable_shared_from_this<Acceptor> {
+class Acceptor final : public Listener, public std::enable_shared_from_this<Acceptor> {
  public:
-  // Called on the loop that the stream now belongs to.
-  using Callback = std::function<void(EventLoop&, std::unique_ptr<ByteStream>)>;
-
   Acceptor(LoopGroup& loops, const SocketOptions& options, Callback on_connection)
       : loops_(loops), options_(options), on_connection_(std::move(on_connection)) {}
 
-  // Binds, and returns the address with its real port. May block on resolving a name.
-  Result<Endpoint> listen(const Endpoint& address, int backlog);
-
-  // Each takes effect on the first loop, a little later. Connections already handed out still arrive.
-  void start();
-  void close();
+  Result<Endpoint> listen(const Endpoint& address, int backlog) override;
+  void start() override;
+  void close() override;
 
  private:
   void accept();

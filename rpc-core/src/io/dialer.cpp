@@ -8,11 +8,6 @@ namespace roost {
 
 using boost::system::error_code;
 
-Error cannot_connect(const Endpoint& target, std::string_view why) {
-  return {Code::unavailable, fmt::format("cannot connect to {}: {}", target, why), Execution::did_not_run,
-          Cause::transport};
-}
-
 class Dialer::Operation : public std::enable_shared_from_this<Operation> {
  public:
   Operation(EventLoop& loop, const SocketOptions& options, Endpoint target, TimePoint deadline, Callback done)

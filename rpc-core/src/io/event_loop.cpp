@@ -18,10 +18,13 @@ constexpr Duration kTrimAfter = std::chrono::seconds(2);
 
 }  // namespace
 
-EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std::size_t index)
+EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std::size_t index,
+                     std::shared_ptr<ManualClock> manual_clock, std::uint64_t seed)
     : log_(std::move(log)),
       index_(index),
+      manual_clock_(std::move(manual_clock)),
       engine_(std::make_unique<Engine>()),
+      random_(seed),
       poll_policy_(poll_window),
       thread_([this] { run(); }) {
   pthread_setname_np(thread_.native_handle(), name.c_str());
@@ -29,8 +32,10 @@ EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std
 
 bool EventLoop::post(std::function<void()> task) {
   const std::scoped_lock lock(posting_);
-  if (!stopping_) asio::post(context(), std::move(task));
-  return !stopping_;
+  if (stopping_) return false;
+  if (manual_clock_ && current_ != this) manual_clock_->queue(std::exchange(task, [] {}));
+  asio::post(context(), std::move(task));
+  return true;
 }
 
 void EventLoop::run_and_wait(const std::function<void()>& task) {
@@ -44,6 +49,10 @@ void EventLoop::stop() {
   post([this] {
     const std::scoped_lock lock(posting_);
     stopping_ = true;
+    // Others' tasks may have been queued behind this one.
+    while (auto task = manual_clock_ ? manual_clock_->take_task() : nullptr) {
+      asio::post(context(), std::move(task));
+    }
     asio::post(context(), [this] { context().stop(); });
   });
   thread_.join();
@@ -58,7 +67,7 @@ void EventLoop::run() {
   const auto work = asio::make_work_guard(context());
   while (!context().stopped()) {
     try {
-      context().run();
+      manual_clock_ ? run_by_manual_clock() : static_cast<void>(context().run());
     } catch (...) {
       log_.error("a task on the event loop threw: {}", exception_text(std::current_exception()));
     }
@@ -66,7 +75,35 @@ void EventLoop::run() {
   buffers_.reset();
 }
 
+void EventLoop::run_by_manual_clock() {
+  // After this much real time, a worker is taken to be blocked on something of the test's.
+  constexpr Duration kPatience = std::chrono::seconds(5);
+  for (bool impatient = false; !context().stopped();) {
+    impatient = impatient && manual_clock_->anyone_waiting();
+    const bool may_jump = impatient || manual_clock_->everyone_waiting();
+    if (context().poll() != 0) continue;
+    const TimePoint due = timers_.next_due();
+    if (due <= now()) {
+      timers_.expire(now());
+    } else if (const auto task = manual_clock_->take_task()) {
+      task();
+    } else if (may_jump && due != TimePoint::max()) {
+      manual_clock_->jump_to(due);
+    } else {
+      impatient = context().run_one_for(kPatience) == 0;
+    }
+  }
+}
+
+void EventLoop::recount(int waiting, int working) {
+  manual_clock_->count_waiting(waiting);
+  manual_clock_->count_working(working);
+  const std::scoped_lock lock(posting_);
+  if (!stopping_) asio::post(context(), [] {});
+}
+
 void EventLoop::wake_at(TimePoint time) {
+  if (manual_clock_) return;
   engine_->alarm.expires_at(time);
   engine_->alarm.async_wait([this](boost::system::error_code cancelled) {
     if (!cancelled) timers_.expire(now());
@@ -88,11 +125,6 @@ void EventLoop::poll() {
     std::this_thread::yield();  // The work that we wait for may come from a thread that needs this core.
     poll();
   });
-}
-
-asio::awaitable<void> sleep_until(TimePoint time) {
-  asio::steady_timer timer(co_await asio::this_coro::executor, time);
-  co_await timer.async_wait(asio::use_awaitable);
 }
 
 asio::awaitable<void> sleep_until_stopped(std::stop_token stop) {

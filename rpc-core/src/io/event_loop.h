@@ -10,6 +10,7 @@
 #include <thread>
 
 #include "base/random.h"
+#include "io/manual_clock.h"
 #include "io/poll_policy.h"
 #include "roost/base/buffer.h"
 #include "roost/base/log.h"
@@ -22,7 +23,8 @@ namespace roost {
 class EventLoop {
  public:
   // Starts the thread. `index` is the loop's place in its group.
-  EventLoop(const std::string& name, Log log, Duration poll_window = {}, std::size_t index = 0);
+  EventLoop(const std::string& name, Log log, Duration poll_window = {}, std::size_t index = 0,
+            std::shared_ptr<ManualClock> manual_clock = nullptr, std::uint64_t seed = fresh_seed());
   EventLoop(const EventLoop&) = delete;
   EventLoop& operator=(const EventLoop&) = delete;
   ~EventLoop() { stop(); }
@@ -47,7 +49,15 @@ class EventLoop {
   const Log& log() const { return log_; }
   std::size_t index() const { return index_; }
   // The clock of everything that runs on this loop.
-  TimePoint now() const { return Clock::now(); }
+  TimePoint now() const { return manual_clock_ ? manual_clock_->now() : Clock::now(); }
+  bool has_manual_clock() const { return manual_clock_ != nullptr; }
+  // These tell a manual clock when it may move. A thread posts what it has for the loop first.
+  void count_waiting(int change) {
+    if (manual_clock_) recount(change, 0);
+  }
+  void count_working(int change) {
+    if (manual_clock_) recount(0, change);
+  }
 
   // For the loop's thread.
 
@@ -67,14 +77,17 @@ class EventLoop {
   static inline thread_local EventLoop* current_ = nullptr;
 
   void run();
+  void run_by_manual_clock();
+  void recount(int waiting, int working);
   void wake_at(TimePoint time);
   void poll();
 
   Log log_;
   std::size_t index_;
+  std::shared_ptr<ManualClock> manual_clock_;
   TimerQueue timers_{[this](TimePoint time) { wake_at(time); }};
   std::unique_ptr<Engine> engine_;
-  Random random_ = seeded_random();
+  Random random_;
 
   PollPolicy poll_policy_;
   bool polling_ = false;
@@ -87,9 +100,7 @@ class EventLoop {
   std::thread thread_;
 };
 
-// Suspends a coroutine until `time`. Cancelling it throws, as with any Asio operation.
-asio::awaitable<void> sleep_until(TimePoint time);
-// The same, until any thread requests a stop. Cancelling it makes the next co_await throw.
+// Suspends a coroutine until any thread requests a stop. Cancelling it makes the next co_await throw.
 asio::awaitable<void> sleep_until_stopped(std::stop_token stop);
 
 }  // namespace roost

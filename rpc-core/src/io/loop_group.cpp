@@ -24,6 +24,12 @@ LoopGroup::LoopGroup(std::size_t count, const Log& log, Duration poll_window)
   }
 }
 
+LoopGroup::LoopGroup(const Log& log, std::shared_ptr<ManualClock> clock, std::uint64_t seed)
+    : forks_at_start_(count_forks()) {
+  loops_.push_back(
+      std::make_unique<EventLoop>("roost-loop-0", log, Duration::zero(), 0, std::move(clock), seed));
+}
+
 EventLoop& LoopGroup::for_outside_thread() const {
   static std::atomic<std::size_t> threads_seen = 0;
   thread_local const std::size_t thread_number = threads_seen++;

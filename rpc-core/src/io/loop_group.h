@@ -11,6 +11,8 @@ namespace roost {
 class LoopGroup {
  public:
   LoopGroup(std::size_t count, const Log& log, Duration poll_window);
+  // One loop, for the test kit.
+  LoopGroup(const Log& log, std::shared_ptr<ManualClock> clock, std::uint64_t seed);
 
   std::size_t size() const { return loops_.size(); }
   EventLoop& operator[](std::size_t index) const { return *loops_[index]; }

@@ -52,6 +52,7 @@ void Caller::on_oneway_credit(const wire::Frame& frame) {
 
 void Caller::complete_written_oneways() {
   const WriteQueue& ready = link_.outbox().ready();
+  const TimePoint now = link_.loop().now();
   for (Unwritten oneway : std::exchange(unwritten_oneways_, {})) {
     if (!oneway.end_offset && !link_.outbox().in_backlog(oneway.id)) oneway.end_offset = ready.queued();
     if (!oneway.end_offset || *oneway.end_offset > ready.consumed()) {
@@ -61,7 +62,7 @@ void Caller::complete_written_oneways() {
     ++written_oneway_;
     if (OutboundCall* call = open_.take(oneway.id)) {
       call->placement = {};
-      call->on_reply({});
+      call->on_reply({}, now);
     }
   }
 }
@@ -126,7 +127,7 @@ void Caller::on_response(const wire::Frame& frame) {
   call->placement = {};
   call->reply_extras = std::move(contents.extras);
   if (response->code == Code::ok) {
-    return opened ? call->on_reply(contents.message())
+    return opened ? call->on_reply(contents.message(), link_.last_heard())
                   : call->on_failure(opened.error().with_execution(Execution::ran));
   }
   std::string text;

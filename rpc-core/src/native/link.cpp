@@ -104,6 +104,13 @@ void Link::send(const wire::Frame& frame) {
   frame_queued();
 }
 
+TimePoint Link::probe() {
+  if (is_open() && std::exchange(heard_before_probe_, last_heard()) != last_heard()) {
+    send(wire::Frame{FrameType::ping, 0, 0, {}});
+  }
+  return last_heard();
+}
+
 void Link::cancel(wire::CallId id) {
   outbox_.drop(id);
   settle_later();

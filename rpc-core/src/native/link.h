@@ -16,6 +16,7 @@ class Link : public Conduit {
   // A small frame that passes all that is not yet ready.
   void send(const wire::Frame& frame);
   void stop_lingering();
+  TimePoint probe() final;
   // Forgets what a call has yet to send, and tells the peer, which may hold a part of it.
   void cancel(wire::CallId id);
 
@@ -65,6 +66,7 @@ class Link : public Conduit {
   unsigned unflushed_frames_ = 0;
   Timer linger_{[this] { release_output(); }};
   wire::Keepalive keepalive_;
+  std::optional<TimePoint> heard_before_probe_;
 };
 
 }  // namespace roost::native

@@ -1,29 +1,52 @@
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
+#include <vector>
 
-#include "base/random.h"
+#include "policy/balancer.h"
 
 namespace roost {
 
-// Takes providers in turn. It starts anywhere, so that short-lived clients do not all call the first.
-class RoundRobin {
+// Goes round the candidates. Each earns its part of a call in every round, and takes one when it has a whole.
+// It starts anywhere, so that short-lived clients do not all call the first.
+class RoundRobin final : public Balancer {
  public:
-  void update(std::size_t providers, Random& random) {
-    if (providers == providers_) return;
-    providers_ = providers;
-    last_ = providers == 0 ? 0 : random() % providers;
+  explicit RoundRobin(Random& random) : last_(random.below(kWhole)) {}
+
+  void update(std::span<const Candidate> candidates) override {
+    double heaviest = 0;
+    for (const Candidate& candidate : candidates) heaviest = std::max(heaviest, candidate.warm_weight());
+    // New ones start part of the way, or all the light ones would come in the same round.
+    while (accounts_.size() < candidates.size()) {
+      accounts_.push_back({0, scramble(last_ + accounts_.size()) % kWhole});
+    }
+    accounts_.resize(candidates.size());
+    for (std::size_t index = 0; index < candidates.size(); ++index) {
+      accounts_[index].wage = static_cast<std::uint64_t>(candidates[index].warm_weight() / heaviest * kWhole);
+    }
+    last_ %= accounts_.size();
   }
 
-  // There must be a provider.
-  std::size_t pick() {
-    if (++last_ == providers_) last_ = 0;
-    return last_;
+  std::size_t draw(std::uint64_t /*key*/, std::size_t /*turn*/, Random& /*random*/) override {
+    for (;;) {
+      if (++last_ == accounts_.size()) last_ = 0;
+      Account& account = accounts_[last_];
+      if ((account.balance += account.wage) < kWhole) continue;
+      account.balance -= kWhole;
+      return last_;
+    }
   }
 
  private:
-  std::size_t providers_ = 0;
-  std::size_t last_ = 0;
+  static constexpr std::uint64_t kWhole = std::uint64_t{1} << 32;
+
+  struct Account {
+    std::uint64_t wage;
+    std::uint64_t balance;
+  };
+
+  std::vector<Account> accounts_;
+  std::size_t last_;
 };
 
 }  // namespace roost

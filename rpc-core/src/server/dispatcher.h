@@ -21,7 +21,7 @@ class Dispatcher final : public detail::CallSink {
   }
   bool takes_calls() const override { return true; }
 
-  bool idle() const { return running_.empty(); }
+  std::size_t calls() const { return running_.size(); }
 
   // Oneway calls are still taken, since their callers have no way to learn of a refusal.
   void refuse_new_calls() { refusing_ = true; }

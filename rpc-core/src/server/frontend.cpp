@@ -14,13 +14,25 @@ constexpr Duration kTimeToClose = std::chrono::milliseconds(250);
 
 }  // namespace
 
+// What the shards share during a drain. A shard that is held up may come to it after the drain has given up.
+struct Frontend::Drain {
+  Drain(std::size_t shards, Duration longest, Countdown all_finished)
+      : timeout(longest), settled(shards), finished(std::move(all_finished)) {}
+
+  const Duration timeout;
+  const Countdown settled;  // By finishing, or by being cut off.
+  const Countdown finished;
+  std::mutex mutex;
+  DrainReport report;
+};
+
 // The frontend's part on one loop.
 class Frontend::Shard final : public Connection::Observer {
  public:
   Shard(EventLoop& loop, ServerShared& server) : loop_(loop), server_(server), dispatcher_(loop, server) {}
 
   void adopt(std::unique_ptr<ByteStream> stream) {
-    if (drained_) return;
+    if (drain_) return;
     Hookup hookup{loop_,
                   server_.connection,
                   dispatcher_,
@@ -40,21 +52,18 @@ class Frontend::Shard final : public Connection::Observer {
     attach_(loop_, &dispatcher_);
   }
 
-  void drain(const Countdown& drained) {
-    drained_ = drained;
+  void drain(const std::shared_ptr<Drain>& drain) {
+    drain_ = drain;
+    {
+      const std::scoped_lock lock(drain_->mutex);
+      drain_->report.callers += connections_.size();
+    }
+    loop_.count_waiting(1);
+    deadline_.start(loop_.timers(), loop_.now() + drain_->timeout);
     dispatcher_.refuse_new_calls();
     for (const auto& [key, opening] : std::exchange(openings_, {})) opening->drop();
     if (connections_.empty()) return finish();
     for (const auto& [key, connection] : Connections(connections_)) connection->drain();
-  }
-
-  // True if there was nothing to cut off.
-  bool close() {
-    const bool clean = connections_.empty() && dispatcher_.idle();
-    const Error reason = unavailable("the server stopped before the call had finished");
-    for (const auto& [key, connection] : Connections(connections_)) connection->close(reason);
-    dispatcher_.cancel_all(reason.with_execution(Execution::may_have_run));
-    return clean;
   }
 
  private:
@@ -70,13 +79,38 @@ class Frontend::Shard final : public Connection::Observer {
   void on_closed(Connection& connection, const Error& reason) override {
     loop_.log().debug("{}", reason.message());
     connections_.erase(&connection);
-    if (drained_ && connections_.empty()) finish();
+    if (drain_ && connections_.empty()) finish();
+  }
+
+  void cut_off() {
+    {
+      const std::scoped_lock lock(drain_->mutex);
+      drain_->report.clean = drain_->report.clean && connections_.empty() && dispatcher_.calls() == 0;
+      drain_->report.calls_cut += dispatcher_.calls();
+      for (const auto& [key, connection] : connections_) {
+        if (connection->drain_pending()) {
+          drain_->report.unconfirmed.push_back(connection->remote_address().to_string());
+        }
+      }
+    }
+    const Error reason = unavailable("the server stopped before the call had finished");
+    for (const auto& [key, connection] : Connections(connections_)) connection->close(reason);
+    dispatcher_.cancel_all(reason.with_execution(Execution::may_have_run));
+    settle();
+  }
+
+  void settle() {
+    deadline_.cancel();
+    if (std::exchange(settled_, true)) return;
+    loop_.count_waiting(-1);
+    drain_->settled.arrive();
   }
 
   void finish() {
     dispatcher_.finish([this] {
       if (attach_) attach_(loop_, nullptr);
-      Countdown(*drained_).arrive();  // A copy, since the shard may go at once.
+      settle();
+      Countdown(drain_->finished).arrive();  // A copy, since the shard may go at once.
     });
   }
 
@@ -85,7 +119,9 @@ class Frontend::Shard final : public Connection::Observer {
   Dispatcher dispatcher_;
   std::unordered_map<Opening*, std::shared_ptr<Opening>> openings_;
   Connections connections_;
-  std::optional<Countdown> drained_;
+  std::shared_ptr<Drain> drain_;
+  Timer deadline_{[this] { cut_off(); }};
+  bool settled_ = false;
   Attach attach_;
 };
 
@@ -93,10 +129,11 @@ Frontend::Frontend(LoopGroup& loops, const ServiceTable& services, const ServerS
                    const ConnectionSettings& connection, const Transports& transports)
     : loops_(loops),
       shared_{services, server, connection, transports},
-      acceptor_(std::make_shared<Acceptor>(loops, connection.socket,
-                                           [this](EventLoop& loop, std::unique_ptr<ByteStream> stream) {
-                                             shards_[loop.index()]->adopt(std::move(stream));
-                                           })),
+      listener_(
+          transports.network->make_listener(loops, connection.socket,
+                                            [this](EventLoop& loop, std::unique_ptr<ByteStream> stream) {
+                                              shards_[loop.index()]->adopt(std::move(stream));
+                                            })),
       drained_(loops.size()) {
   for (std::size_t index = 0; index < loops.size(); ++index) {
     shards_.push_back(std::make_unique<Shard>(loops[index], shared_));
@@ -106,17 +143,17 @@ Frontend::Frontend(LoopGroup& loops, const ServiceTable& services, const ServerS
 Frontend::~Frontend() {
   static_cast<void>(drain(Duration::zero()));
   drained_.wait();
-  // The acceptor's loop goes first, so whatever it has handed out is ahead of these on the others.
+  // The listener's loop goes first, so whatever it has handed out is ahead of these on the others.
   for (std::size_t index = 0; index < loops_.size(); ++index) loops_[index].run_and_wait([] {});
 }
 
 Result<Endpoint> Frontend::listen(const Endpoint& address) {
-  return acceptor_->listen(address, static_cast<int>(shared_.settings.backlog));
+  return listener_->listen(address, static_cast<int>(shared_.settings.backlog));
 }
 
 void Frontend::serve(Endpoint advertised) {
   shared_.address = std::move(advertised);
-  acceptor_->start();
+  listener_->start();
 }
 
 void Frontend::serve_callbacks(const Attach& attach) {
@@ -125,24 +162,17 @@ void Frontend::serve_callbacks(const Attach& attach) {
   }
 }
 
-Status Frontend::drain(Duration timeout) {
+Frontend::DrainReport Frontend::drain(Duration timeout) {
   if (std::exchange(draining_, true)) return {};
-  acceptor_->close();
-  on_each_shard([drained = drained_](Shard& shard) { shard.drain(drained); });
-  if (drained_.wait_for(timeout)) return {};
-  const Countdown clean(shards_.size());
-  on_each_shard([clean](Shard& shard) {
-    if (shard.close()) clean.arrive();
-  });
-  if (clean.wait_for(kTimeToClose)) return {};
-  return deadline_exceeded(
-      fmt::format("calls or callers were still there after {}, and were cut off", format_duration(timeout)));
-}
-
-void Frontend::on_each_shard(const std::function<void(Shard&)>& task) {
+  listener_->close();
+  const auto drain = std::make_shared<Drain>(shards_.size(), timeout, drained_);
   for (std::size_t index = 0; index < shards_.size(); ++index) {
-    loops_[index].post([task, &shard = *shards_[index]] { task(shard); });
+    loops_[index].post([drain, &shard = *shards_[index]] { shard.drain(drain); });
   }
+  const bool settled = drain->settled.wait_for(timeout + kTimeToClose);
+  const std::scoped_lock lock(drain->mutex);
+  drain->report.clean = drain->report.clean && settled;
+  return drain->report;
 }
 
 }  // namespace roost

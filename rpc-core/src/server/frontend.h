@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "call/protocol.h"
-#include "io/acceptor.h"
 #include "io/countdown.h"
 #include "roost/server/server_settings.h"
 #include "server/server_shared.h"
@@ -30,19 +29,25 @@ class Frontend {
   using Attach = std::function<void(EventLoop&, detail::CallSink*)>;
   void serve_callbacks(const Attach& attach);
 
-  // Stops accepting, asks callers to go, and lets calls in flight finish. Whatever is left after
-  // `timeout` is cancelled, which is an error. Only the first call does anything.
-  Status drain(Duration timeout);
+  struct DrainReport {
+    std::size_t callers = 0;
+    std::vector<std::string> unconfirmed;  // Their addresses.
+    std::size_t calls_cut = 0;
+    bool clean = true;
+  };
+  // Stops accepting, asks callers to go, and lets calls in flight finish. Whatever is left after `timeout` is
+  // cancelled. Only the first call does anything.
+  DrainReport drain(Duration timeout);
 
  private:
   class Shard;
 
-  void on_each_shard(const std::function<void(Shard&)>& task);
+  struct Drain;
 
   LoopGroup& loops_;
   ServerShared shared_;
   std::vector<std::unique_ptr<Shard>> shards_;
-  std::shared_ptr<Acceptor> acceptor_;
+  std::shared_ptr<Listener> listener_;
   bool draining_ = false;
   Countdown drained_;
 };

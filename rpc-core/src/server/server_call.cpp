@@ -117,12 +117,16 @@ asio::awaitable<void> ServerCall::run_handler() {
 asio::awaitable<void> ServerCall::run_on_worker() {
   auto hand_over = [this](auto resume) {
     auto shared = std::make_shared<decltype(resume)>(std::move(resume));
-    const auto come_back = [&context = loop_.context(), shared] { asio::post(context, std::move(*shared)); };
+    const auto come_back = [&loop = loop_, shared] {
+      asio::post(loop.context(), std::move(*shared));
+      loop.count_working(-1);
+    };
     const auto job = [this, come_back] {
       work();
       come_back();
     };
     WorkerPool& workers = *route_->workers;
+    loop_.count_working(1);
     if (workers.submit(job, deadline())) return;
     outcome_ = Admission::overloaded(fmt::format("its {} workers are busy and {} calls are queued",
                                                  workers.threads(), workers.queue_size()));

@@ -6,11 +6,10 @@ namespace roost::tls {
 
 class Dialer::Operation final : public ByteStream::Waiter, public std::enable_shared_from_this<Operation> {
  public:
-  Operation(EventLoop& loop, NameResolver& resolver, const SocketOptions& options,
-            const Credentials* credentials, const Target& target, TimePoint deadline,
-            roost::Dialer::Callback done)
+  Operation(EventLoop& loop, Network& network, const SocketOptions& options, const Credentials* credentials,
+            const Target& target, TimePoint deadline, Network::Dialed done)
       : loop_(loop),
-        resolver_(resolver),
+        network_(network),
         options_(options),
         credentials_(credentials),
         target_(target),
@@ -18,13 +17,14 @@ class Dialer::Operation final : public ByteStream::Waiter, public std::enable_sh
         done_(std::move(done)) {}
 
   void dial() {
-    dialer_.emplace(loop_, resolver_, options_, target_.address, deadline_,
-                    [this](Result<std::unique_ptr<ByteStream>> plain) { on_dialed(std::move(plain)); });
+    dialing_ =
+        network_.dial(loop_, options_, target_.address, deadline_,
+                      [this](Result<std::unique_ptr<ByteStream>> plain) { on_dialed(std::move(plain)); });
   }
 
   void abandon() {
     done_ = nullptr;
-    dialer_.reset();
+    dialing_.reset();
     timer_.cancel();
     if (stream_) stream_->close();
   }
@@ -68,21 +68,20 @@ class Dialer::Operation final : public ByteStream::Waiter, public std::enable_sh
   }
 
   EventLoop& loop_;
-  NameResolver& resolver_;
+  Network& network_;
   const SocketOptions& options_;
   const Credentials* credentials_;
   const Target& target_;
   TimePoint deadline_;
-  roost::Dialer::Callback done_;
-  std::optional<roost::Dialer> dialer_;
+  Network::Dialed done_;
+  Network::Dialing dialing_;
   std::unique_ptr<Stream> stream_;
   Timer timer_{[this] { fail("the TLS handshake timed out"); }};
 };
 
-Dialer::Dialer(EventLoop& loop, NameResolver& resolver, const SocketOptions& options,
-               const Credentials* credentials, const Target& target, TimePoint deadline,
-               roost::Dialer::Callback done)
-    : operation_(std::make_shared<Operation>(loop, resolver, options, credentials, target, deadline,
+Dialer::Dialer(EventLoop& loop, Network& network, const SocketOptions& options,
+               const Credentials* credentials, const Target& target, TimePoint deadline, Network::Dialed done)
+    : operation_(std::make_shared<Operation>(loop, network, options, credentials, target, deadline,
                                              std::move(done))) {
   operation_->dial();
 }

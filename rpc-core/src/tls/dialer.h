@@ -1,12 +1,12 @@
 #pragma once
 
-#include "io/dialer.h"
+#include "io/network.h"
 
 namespace roost::tls {
 
 class Credentials;
 
-// Dials, and then shakes hands if there are credentials. Its contract is that of roost::Dialer.
+// Dials, and then shakes hands if there are credentials. Its contract is that of Network::dial.
 class Dialer {
  public:
   struct Target {
@@ -16,9 +16,8 @@ class Dialer {
   };
 
   // The references must outlive it.
-  Dialer(EventLoop& loop, NameResolver& resolver, const SocketOptions& options,
-         const Credentials* credentials, const Target& target, TimePoint deadline,
-         roost::Dialer::Callback done);
+  Dialer(EventLoop& loop, Network& network, const SocketOptions& options, const Credentials* credentials,
+         const Target& target, TimePoint deadline, Network::Dialed done);
   Dialer(const Dialer&) = delete;
   Dialer& operator=(const Dialer&) = delete;
   ~Dialer();

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "base/base64.h"
 #include "base/text.h"
 #include "call/error_details.h"
 #include "roost/v1/errors.pb.h"

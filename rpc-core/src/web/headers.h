@@ -69,8 +69,4 @@ struct RequestHead {
   MetadataReader metadata;
 };
 
-std::string to_base64(std::string_view bytes);
-// With or without padding.
-std::optional<std::string> from_base64(std::string_view text);
-
 }  // namespace roost::web

@@ -20,6 +20,8 @@ struct Option {
   static Option duration(std::string name, Duration& value, std::string help, Duration least = {},
                          Duration most = kLongestWait);
 
+  // Its value is never shown.
+  static Option secret(std::string name, std::string& value, std::string help);
   // `names` stand for the values of the enumeration, in order.
   template <class Enum>
   static Option choice(std::string name, Enum& value, std::string help,

@@ -14,7 +14,12 @@ namespace roost {
 class Channel;
 class ClientHub;
 class LoopGroup;
+class ManualClock;
+class Network;
 class UntypedMethod;
+namespace test {
+class Cluster;
+}
 
 // The event loops, connections and registry session that a process's servers and clients share.
 // Thread-safe. It must outlive its servers; a client that outlives it gets errors.
@@ -35,6 +40,12 @@ class Runtime {
   template <class Client>
   Client client() {
     return Client(channel(Client::kInterface));
+  }
+  // One with a routing of its own. Keep it, since it learns of its providers. Throws roost::Exception if the
+  // filter is malformed.
+  template <class Client>
+  Client client(const Routing& routing) {
+    return Client(channel(Client::kInterface, routing));
   }
   // One that calls "host:port[,host:port...]" instead, or "grpc://host:port" for a gRPC server.
   // If that is malformed, each call says so.
@@ -75,12 +86,23 @@ class Runtime {
   // On a loop it is that loop's; any other thread always gets the same one.
   asio::any_io_executor executor() const;
 
+  // For changing its live rules.
+  Registry& registry() const;
   const Settings& settings() const;
   const Log& log() const;
 
  private:
   friend class Server;
+  friend class test::Cluster;
   class State;
+
+  // What the test kit puts in place of the system's.
+  struct Surroundings {
+    std::shared_ptr<Network> network;
+    std::shared_ptr<ManualClock> clock;
+    std::uint64_t seed = 0;
+  };
+  Runtime(Settings settings, std::shared_ptr<Registry> registry, const Surroundings& surroundings);
 
   template <class Function>
   static asio::awaitable<void> keep_and_run(Function task) {
@@ -88,11 +110,11 @@ class Runtime {
   }
 
   std::shared_ptr<Channel> channel(std::string_view interface);
+  std::shared_ptr<Channel> channel(std::string_view interface, const Routing& routing);
   std::shared_ptr<Channel> channel(std::string_view interface, std::string_view addresses);
   std::shared_ptr<Channel> channel(std::string_view interface, const std::shared_ptr<Remote>& remote);
   ClientHub& hub() const;
   LoopGroup& loops() const;
-  Registry& registry() const;
 
   std::unique_ptr<State> state_;
 };

@@ -18,6 +18,8 @@ struct Settings {
   // If empty, the runtime's own servers are all that its clients can find by name.
   std::string registry;
 
+  // Where this process runs. Its servers say so, and its clients prefer providers that say the same.
+  std::string zone;
   // Event loops; 0 means one for each core that the process may use.
   std::size_t threads = 0;
   // How long a loop looks for more work before it sleeps, while work has been arriving that quickly.

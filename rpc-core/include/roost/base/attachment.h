@@ -36,6 +36,7 @@ class Attachment {
   // `owner` keeps `bytes` alive, and they must not change.
   Attachment(std::shared_ptr<const void> owner, std::string_view bytes);
 
+  explicit Attachment(Part part) : Attachment() { add(std::move(part)); }
   // The kernel sends it straight from the file, which is opened now and must not shrink until it has gone.
   static Result<Attachment> from_file(const std::string& path, std::uint64_t offset = 0,
                                       std::size_t size = kRest);

@@ -57,6 +57,9 @@ struct Attempt {
   Execution execution = Execution::may_have_run;
   std::string message;
   std::chrono::nanoseconds elapsed{};
+  // Whether another attempt was to follow, and why or why not.
+  bool retried = false;
+  std::string why{};
 };
 
 // A message that says more about an error, as in gRPC's richer error model.

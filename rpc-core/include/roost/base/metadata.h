@@ -49,6 +49,8 @@ struct detail::Extras {
   std::optional<bool> gzip{};  // The sender's choice, if it has made one; once received, what it did.
   std::size_t early = 0;       // How many of the first entries go ahead of a reply, where a protocol can.
 
+  std::string key{};  // A caller's, for choosing a provider. It is not sent.
+
   std::span<const Metadata::Entry> early_metadata() const {
     return std::span(metadata.entries()).first(early);
   }

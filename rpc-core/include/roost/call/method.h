@@ -9,7 +9,11 @@ namespace roost {
 class Method {
  public:
   // `path` is "<interface>/<method>", as in "demo.Greeter/Hello".
-  constexpr explicit Method(std::string_view path) : path_(path) {}
+  constexpr explicit Method(std::string_view path, bool idempotent = false)
+      : path_(path), idempotent_(idempotent) {}
+
+  // Its .proto file says that running it twice does no harm. Only a generated client knows that.
+  constexpr bool idempotent() const { return idempotent_; }
 
   constexpr std::string_view path() const { return path_; }
   constexpr std::string_view interface() const { return path_.substr(0, path_.find('/')); }
@@ -17,6 +21,7 @@ class Method {
 
  private:
   std::string_view path_;
+  bool idempotent_;
 };
 
 namespace detail {

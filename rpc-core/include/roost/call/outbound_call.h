@@ -32,7 +32,7 @@ class OutboundCall
 
   // The bytes are valid only during the call. They are empty for a stream, and for a oneway call once
   // written.
-  virtual void on_reply(const Encoded& message) = 0;
+  virtual void on_reply(const Encoded& message, TimePoint now) = 0;
   virtual void on_failure(const Error& error) = 0;
   virtual void on_stream_open() = 0;
 

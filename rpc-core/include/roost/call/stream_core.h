@@ -114,7 +114,7 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
-  std::size_t blocked_threads_ = 0;
+  int blocked_threads_ = 0;  // That have not been woken.
   std::list<Waiter> waiters_;
   std::optional<Status> outcome_;
   StreamOutlet* outlet_ = nullptr;

@@ -40,6 +40,8 @@ class CallOptions {
   [[nodiscard]] CallOptions metadata(const Metadata& entries) const;
   // Adds to any earlier one.
   [[nodiscard]] CallOptions attachment(const Attachment& bytes) const;
+  // For choosing its provider: consistent hashing goes by it, and a selector is given it.
+  [[nodiscard]] CallOptions key(std::string key) const;
   // Compresses its messages, or does not, whatever the settings say.
   [[nodiscard]] CallOptions gzip(bool wanted) const;
   // Cancels the call when a stop is requested, in place of a parent's cancellation.

@@ -16,7 +16,7 @@ namespace roost {
 class Channel;
 class EventLoop;
 class Lane;
-class Peer;
+struct Member;
 
 namespace detail {
 
@@ -85,6 +85,8 @@ class ClientCall : public OutboundCall {
   // After `complete`.
   const std::optional<Error>& error() const { return error_; }
   Status outcome() const;
+  // Before starting a call for which a thread will wait.
+  void mark_blocking() { blocks_ = true; }
   // The call starts with one holder. The last `release` calls `destroy`.
   void hold() { holders_.fetch_add(1, std::memory_order_relaxed); }
   void release();
@@ -101,15 +103,17 @@ class ClientCall : public OutboundCall {
   void arrive();
   void begin(TimePoint now);
   void limit_opening(TimePoint from);
-  void on_reply(const Encoded& message) override;
+  void on_reply(const Encoded& message, TimePoint now) override;
   void on_stream_open() override;
   Status run_before_interceptors();
   void run_after_interceptors();
   std::string describe_wait(bool sent) const;
   void on_failure(const Error& error) override;
   void interrupt(Code code);
-  bool tried(const Peer& peer) const;
-  void record_attempt(const Error& error);
+  Result<Member*> pick(TimePoint now);
+  void retry(const Error& error, std::optional<Duration> wait, TimePoint now);
+  void on_timer();
+  void give_up(const Error& error);
   void fail(const Error& error);
   void finish();
 
@@ -118,18 +122,20 @@ class ClientCall : public OutboundCall {
   Lane* lane_ = nullptr;
   std::optional<std::stop_callback<Cancel>> on_stop_;
   EventLoop* loop_ = nullptr;
-  Peer* peer_ = nullptr;  // Of the attempt under way.
+  Member* member_ = nullptr;  // Of the attempt under way.
   TimePoint started_;
   TimePoint attempt_started_;
   std::vector<Attempt> attempts_;
   std::optional<Error> error_;
-  Timer timer_{[this] { interrupt(Code::deadline_exceeded); }};
+  Timer timer_{[this] { on_timer(); }};
   std::atomic<std::uint32_t> holders_ = 1;
   std::uint32_t retries_used_ = 0;
   std::atomic<bool> arrived_ = false;
   std::uint32_t interceptors_entered_ = 0;
   bool awaiting_permit_ = false;
+  bool awaiting_retry_ = false;
   bool has_permit_ = false;
+  bool blocks_ = false;
   bool starting_ = false;
   bool finished_ = false;
 };

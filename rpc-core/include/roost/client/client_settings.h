@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "roost/base/time.h"
+#include "roost/routing/routing.h"
 
 namespace roost {
 
@@ -18,9 +18,13 @@ struct ClientSettings {
   // For a call with no timeout of its own. It covers finding a provider, connecting and every attempt.
   // A stream has this long to open, and then no limit.
   Duration call_timeout = std::chrono::seconds(3);
-  // How many more providers are asked after one refuses a call without running it.
-  // Moving on from a provider that is down or draining does not count.
+  Routing routing{};  // For clients that are given none of their own.
+  Avoidance avoidance{};
+  // How many more providers are asked after one refuses a call without running it, or loses an idempotent
+  // one. Moving on from a provider that is down or draining does not count.
   std::size_t retries = 2;
+  // Such retries of one client on one loop are at most this part of its calls, and ten more a second.
+  std::size_t retry_budget_percent = 10;
   // For each client on each loop, not counting streams. At either cap a call waits, within its deadline.
   std::size_t max_calls_in_flight = 2048;
   std::size_t max_bytes_in_flight = std::size_t{64} << 20;

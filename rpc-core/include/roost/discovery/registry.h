@@ -37,6 +37,29 @@ class Registry {
 
   // The registry's own servers, if it has any. The route to them tells a server which address to publish.
   virtual std::vector<Endpoint> servers() const { return {}; }
+
+  // Live rules, which every caller follows. They outlast restarts of the server that they name. Each blocks
+  // for a bounded time, so it fails on an event loop.
+
+  // Keeps new calls from an address: for `length`, or until it is uncordoned.
+  Status cordon(std::string_view address, std::string_view reason, std::optional<Duration> length = {});
+  Status uncordon(std::string_view address);
+  // Without a weight, the server's own holds again.
+  Status set_weight(std::string_view address, std::optional<std::uint32_t> weight);
+  // Replaces all routes of the interface.
+  Status set_routes(const std::string& interface, const std::vector<Route>& routes);
+
+ protected:
+  struct CordonOrder {
+    std::string reason;
+    std::optional<Duration> length;
+  };
+
+ private:
+  // Their arguments have been checked. Unless overridden, they fail.
+  virtual Status store_cordon(const Endpoint& address, const std::optional<CordonOrder>& order);
+  virtual Status store_weight(const Endpoint& address, std::optional<std::uint32_t> weight);
+  virtual Status store_routes(const std::string& interface, const std::vector<Route>& routes);
 };
 
 // A registry inside this process. Runtimes that share one find each other's servers.

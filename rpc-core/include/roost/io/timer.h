@@ -51,6 +51,11 @@ class TimerQueue {
 
   // Runs the timers that are due, earliest first.
   void expire(TimePoint now);
+  // The end of time, if there is no timer.
+  TimePoint next_due() {
+    const Timer* next = earliest();
+    return next != nullptr ? next->due_ : TimePoint::max();
+  }
 
  private:
   friend class Timer;

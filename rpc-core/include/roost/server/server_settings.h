@@ -29,6 +29,10 @@ struct ServerSettings {
   // With a wildcard `listen`, advertise the address on this interface ("eth0") or in this subnet
   // ("10.0.0.0/8").
   std::string advertise_from{};
+  // What callers weigh and choose it by. The tags are as in "version=2.1,track=canary".
+  std::size_t weight = 100;
+  std::string tags{};
+  std::string zone{};  // If not that of its runtime.
   std::size_t backlog = 1024;
 
   // Threads for plain handlers; 0 means four a core, and at least 16. Calls past the queue are refused.

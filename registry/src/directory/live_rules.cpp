@@ -1,0 +1,78 @@
+#include "directory/live_rules.h"
+
+#include "directory/paths.h"
+#include "directory/records.h"
+
+namespace roost {
+namespace {
+
+using Kind = zk::Write::Kind;
+
+Result<std::string> address_key(const std::string& name) {
+  const auto address = Endpoint::parse(name);
+  if (!address) return invalid_argument("its name is not an ip:port address");
+  return address->to_string();
+}
+
+Result<std::string> interface_key(const std::string& name) {
+  const Status valid = check_interface_name(name);
+  return valid ? Result(name) : valid.error();
+}
+
+// `read` gives no rule for one that has been lifted.
+template <class Rule>
+RuleWatch::Apply applier(std::map<std::string, Rule>& rules,
+                         Result<std::string> (*key_of)(const std::string&),
+                         Result<std::optional<Rule>> (*read)(std::string_view)) {
+  return [&rules, key_of, read](const std::string& name, const std::string* data) -> Status {
+    const auto key = key_of(name);
+    const auto rule = data != nullptr ? read(*data) : Result<std::optional<Rule>>();
+    if (!key || !rule) return key ? rule.error() : key.error();
+    rules.erase(*key);
+    if (*rule) rules.emplace(*key, **rule);
+    return {};
+  };
+}
+
+}  // namespace
+
+LiveRules::LiveRules(zk::Session& session, SnapshotStore* snapshots, const std::function<void()>& on_update) {
+  const auto watch = [&](const char* directory, RuleWatch::Apply apply) {
+    watches_
+        .emplace_back(std::make_shared<RuleWatch>(session, directory, snapshots, std::move(apply), on_update))
+        ->begin();
+  };
+  watch(paths::kCordons, applier(book_.cordons, address_key, read_cordon));
+  watch(paths::kWeights, applier(book_.weights, address_key, read_weight));
+  watch(paths::kRoutes, applier(book_.routes, interface_key, read_routes));
+}
+
+bool LiveRules::known() const {
+  return std::all_of(watches_.begin(), watches_.end(), std::mem_fn(&RuleWatch::known));
+}
+
+void LiveRules::stop() {
+  for (const auto& watch : std::exchange(watches_, {})) watch->stop();
+}
+
+asio::awaitable<Status> store_rule(zk::Session& session, std::string directory, std::string name,
+                                   std::optional<std::string> data) {
+  const std::string path = paths::child(directory, name);
+  const std::string stored = data.value_or(write_lifted_rule());
+  for (;;) {
+    zk::Transaction change;
+    change.push_back({data ? Kind::set : Kind::remove, path, stored});
+    zk::Response written = co_await session.commit(std::move(change));
+    if (written.missing()) {
+      const Status parents = co_await session.create_path(directory);
+      if (!parents) co_return parents;
+      zk::Transaction creation;
+      creation.push_back({Kind::create, path, stored});
+      written = co_await session.commit(std::move(creation));
+    }
+    if (written.ok()) co_return Status();
+    if (!written.raced()) co_return written.error("write " + path);
+  }
+}
+
+}  // namespace roost

@@ -1,0 +1,60 @@
+#include "roost/discovery/registry.h"
+
+#include "base/text.h"
+
+namespace roost {
+namespace {
+
+constexpr std::size_t kLongestReason = 1024;
+
+Error holds_no_rules() { return failed_precondition("this registry cannot hold rules"); }
+
+Result<Endpoint> dialable(std::string_view address) {
+  auto parsed = Endpoint::parse(address);
+  if (parsed && parsed->port() == 0) {
+    return invalid_argument(fmt::format("'{}': no provider has port 0", address));
+  }
+  return parsed;
+}
+
+}  // namespace
+
+Status Registry::cordon(std::string_view address, std::string_view reason, std::optional<Duration> length) {
+  const auto parsed = dialable(address);
+  if (!parsed) return parsed.error();
+  if (reason.size() > kLongestReason) {
+    return invalid_argument(fmt::format("the reason is over {} bytes", kLongestReason));
+  }
+  return store_cordon(
+      *parsed, CordonOrder{valid_utf8(reason), length ? std::optional(clamp_wait(*length)) : std::nullopt});
+}
+
+Status Registry::uncordon(std::string_view address) {
+  const auto parsed = dialable(address);
+  return parsed ? store_cordon(*parsed, std::nullopt) : parsed.error();
+}
+
+Status Registry::set_weight(std::string_view address, std::optional<std::uint32_t> weight) {
+  const auto parsed = dialable(address);
+  return parsed ? store_weight(*parsed, weight) : parsed.error();
+}
+
+Status Registry::set_routes(const std::string& interface, const std::vector<Route>& routes) {
+  Status valid = check_interface_name(interface);
+  if (valid) valid = check_routes(routes);
+  return valid ? store_routes(interface, routes) : valid;
+}
+
+Status Registry::store_cordon(const Endpoint& /*address*/, const std::optional<CordonOrder>& /*order*/) {
+  return holds_no_rules();
+}
+
+Status Registry::store_weight(const Endpoint& /*address*/, std::optional<std::uint32_t> /*weight*/) {
+  return holds_no_rules();
+}
+
+Status Registry::store_routes(const std::string& /*interface*/, const std::vector<Route>& /*routes*/) {
+  return holds_no_rules();
+}
+
+}  // namespace roost

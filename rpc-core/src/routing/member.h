@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+
+#include "routing/health.h"
+#include "routing/latencies.h"
+
+namespace roost {
+
+class Peer;
+
+// What a connection knows of its provider.
+struct Reach {
+  bool ready = false;     // It takes calls now.
+  bool down = false;      // From a failure until the next handshake succeeds.
+  bool draining = false;  // The server that it last spoke to said so.
+  TimePoint redial_at{};
+};
+
+// One provider, as one client on one loop sees it. It lasts for as long as it is listed or has calls.
+struct Member {
+  // Why it gets no calls.
+  enum class Exclusion { none, protocol, filter, cordon, no_weight, route, silence };
+
+  Member(std::string address, const Avoidance& rules) : name(std::move(address)), health(rules) {}
+
+  std::size_t load(TimePoint now) const { return in_flight + health.penalty(now); }
+
+  std::string name;
+  const Provider* provider = nullptr;  // In the router's listing; null once it has left that.
+  std::string instance;
+  std::optional<TimePoint> kept_until;  // Set if it has vanished from the registry.
+  Exclusion exclusion = Exclusion::none;
+  std::uint32_t weight = 0;
+  double warm_weight = 0;
+
+  std::size_t in_flight = 0;
+  std::size_t sent_since_sign_of_life = 0;
+  unsigned quiet_reviews = 0;
+  std::optional<TimePoint> probed_at;
+  Health health;
+  Latencies latencies;
+
+  // The router's shell keeps these.
+  const Reach* reach = &kNeverDialled;
+  std::vector<std::shared_ptr<Peer>> peers;
+  std::size_t next_peer = 0;
+
+  static constexpr Reach kNeverDialled{};
+};
+
+}  // namespace roost

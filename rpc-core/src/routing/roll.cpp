@@ -1,0 +1,118 @@
+#include "routing/roll.h"
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+namespace roost {
+namespace {
+
+using Exclusion = Member::Exclusion;
+
+// Servers that started together are then equal at first, however their ages compare.
+constexpr double kColdest = 0.1;
+
+double warmth_of(const Provider& provider, Duration warm_up, TimePoint now) {
+  if (!provider.started || now - *provider.started >= warm_up) return 1;
+  return std::max(kColdest,
+                  std::chrono::duration<double>(now - *provider.started) / std::max(warm_up, Duration(1)));
+}
+
+std::string_view state_of(const Member& member) {
+  static constexpr std::array<std::string_view, 7> kExclusions{"",
+                                                               "without a protocol that this client speaks",
+                                                               "excluded by the filter",
+                                                               "cordoned",
+                                                               "of weight 0",
+                                                               "excluded by a route",
+                                                               ""};
+  const std::string_view excluded = kExclusions.at(static_cast<std::size_t>(member.exclusion));
+  if (!excluded.empty()) return excluded;
+  return member.reach->draining ? "draining" : "not answering";
+}
+
+std::string tally(const std::map<std::string_view, std::size_t>& states) {
+  std::string text;
+  for (const auto& [state, count] : states) {
+    text += fmt::format("{}{} {}", text.empty() ? "" : ", ", count, state);
+  }
+  return text;
+}
+
+}  // namespace
+
+void Roll::update(std::shared_ptr<const Listing> listing) {
+  const std::vector<Member*> before = std::exchange(members_, {});
+  for (Member* member : before) member->provider = nullptr;
+  listing_ = std::move(listing);
+  for (const Provider& provider : listing_->providers) enlist(provider, std::nullopt);
+  for (const VanishedProvider& vanished : listing_->vanished) enlist(vanished.provider, vanished.kept_until);
+  for (Member* member : before) {
+    if (member->in_flight == 0) release(*member);
+  }
+}
+
+void Roll::enlist(const Provider& provider, std::optional<TimePoint> kept_until) {
+  const std::string name = provider.address.to_string();
+  Member& member = by_name_.try_emplace(name, name, avoidance_).first->second;
+  if (member.provider != nullptr) return;  // Two nodes spell one address differently.
+  member.provider = &provider;
+  member.kept_until = kept_until;
+  members_.push_back(&member);
+  if (provider.instance.empty() || std::exchange(member.instance, provider.instance) == provider.instance) {
+    return;
+  }
+  member.health = Health(avoidance_);
+  member.latencies.clear();
+  shell_.on_replaced(member);
+}
+
+void Roll::release(Member& member) {
+  if (member.provider != nullptr) return;
+  shell_.on_dismissed(member);
+  by_name_.erase(std::string(member.name));
+}
+
+std::vector<Member*> Roll::assess(TimePoint now) {
+  const auto& weights = listing_->rules.weights;
+  std::vector<Member*> eligible;
+  for (Member* member : members_) {
+    const auto overridden = weights.find(member->name);
+    member->weight = overridden != weights.end() ? overridden->second : member->provider->weight;
+    member->warm_weight = member->weight * warmth_of(*member->provider, routing_.warm_up, now);
+    member->exclusion = exclusion_of(*member, now);
+    if (member->exclusion == Exclusion::none) eligible.push_back(member);
+  }
+  return eligible;
+}
+
+Exclusion Roll::exclusion_of(const Member& member, TimePoint now) const {
+  const auto& cordons = listing_->rules.cordons;
+  if (const auto cordon = cordons.find(member.name); cordon != cordons.end() && now < cordon->second.until) {
+    return Exclusion::cordon;
+  }
+  if (member.kept_until && (now >= *member.kept_until || member.reach->down)) return Exclusion::silence;
+  if (!shell_.speaks(*member.provider)) return Exclusion::protocol;
+  if (!filter_.matches(member.provider->tags)) return Exclusion::filter;
+  return member.weight == 0 ? Exclusion::no_weight : Exclusion::none;
+}
+
+std::string Roll::describe() const {
+  std::map<std::string_view, std::size_t> listed;
+  std::map<std::string_view, std::size_t> vanished;
+  for (const Member* member : members_) {
+    if (!member->kept_until) {
+      ++listed[state_of(*member)];
+    } else if (member->reach->down || member->exclusion != Exclusion::silence) {
+      ++vanished[state_of(*member)];
+    }
+  }
+  std::string text = listed.empty()
+                         ? "none registered"
+                         : fmt::format("{} registered: {}", listing_->providers.size(), tally(listed));
+  if (!vanished.empty()) text += "; no longer registered: " + tally(vanished);
+  if (listing_->unreadable != 0) text += fmt::format("; {} unreadable", listing_->unreadable);
+  return text;
+}
+
+}  // namespace roost

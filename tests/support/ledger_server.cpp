@@ -1,0 +1,18 @@
+// The ledger as a process of its own, which says at its end how often its handlers ran.
+#include <iostream>
+
+#include "support/ledger.h"
+
+int main(int argc, char** argv) {
+  roost::Settings settings;
+  if (auto exit_code = roost::parse_command_line(argc, argv, "Serves lab.Ledger.", settings)) {
+    return *exit_code;
+  }
+  roost::Runtime runtime(settings);
+  roost::test::Ledger ledger;
+  roost::Server server(runtime);
+  server.add(ledger);
+  const roost::Status drained = server.run({[] { std::cout << "started" << std::endl; }, nullptr});
+  std::cout << "handler runs: " << ledger.runs << std::endl;
+  return drained ? 0 : 1;
+}
