@@ -40,8 +40,8 @@ def tls_environment(scratch: Path) -> dict[str, str]:
     """Every contestant takes its certificate from Roost's variables."""
     certificate, key = scratch / "certificate.pem", scratch / "key.pem"
     if not certificate.exists():
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bench.Echo", "-addext",
-                        "subjectAltName=DNS:bench.Echo", "-out", str(certificate), "-keyout", str(key)],
+        subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bench.Echo",
+                        "-addext", "subjectAltName=DNS:bench.Echo", "-out", str(certificate), "-keyout", str(key)],
                        capture_output=True, check=True)
     return {"ROOST_TLS_CERTIFICATE": str(certificate), "ROOST_TLS_KEY": str(key), "ROOST_TLS_CA": str(certificate),
             "ROOST_TLS_CLIENT_CERTIFICATES": "ignored"}

@@ -110,7 +110,8 @@ class InteropCases(Connected):
         initial = ("x-grpc-test-echo-initial", "test_initial_metadata_value")
         trailing = ("x-grpc-test-echo-trailing-bin", b"\xab\xab\xab")
         _, unary = self.stub("UnaryCall").with_call(payload(271828, response_size=314159), metadata=[initial, trailing])
-        duplex = self.stub("FullDuplexCall")(iter([payload(271828, **asking_for(314159))]), metadata=[initial, trailing])
+        requests = iter([payload(271828, **asking_for(314159))])
+        duplex = self.stub("FullDuplexCall")(requests, metadata=[initial, trailing])
         self.assertEqual(sizes_of(duplex), [314159])
         for call in unary, duplex:
             self.assertEqual((list(call.initial_metadata()), list(call.trailing_metadata())), ([initial], [trailing]))
@@ -232,7 +233,8 @@ class StandardServices(Connected):
                 for file in reversed(ask(file_containing_symbol=name).file_descriptor_response.file_descriptor_proto):
                     pool.Add(descriptor_pb2.FileDescriptorProto.FromString(file))
                 self.assertTrue(pool.FindServiceByName(name).methods)
-            for found in ask(file_by_filename="grpc/testing/empty.proto"), ask(file_containing_symbol="grpc.testing.Empty"):
+            for found in (ask(file_by_filename="grpc/testing/empty.proto"),
+                          ask(file_containing_symbol="grpc.testing.Empty")):
                 self.assertEqual(len(found.file_descriptor_response.file_descriptor_proto), 1)
             numbers = ask(all_extension_numbers_of_type="grpc.testing.Empty").all_extension_numbers_response
             self.assertEqual((numbers.base_type_name, numbers.extension_number), ("grpc.testing.Empty", []))

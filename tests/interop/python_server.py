@@ -20,7 +20,8 @@ def echo_metadata(context: Any) -> None:
 
 def echo_status(request: Any, context: Any) -> None:
     if status := request.response_status.code:
-        context.abort(next(code for code in grpc.StatusCode if code.value[0] == status), request.response_status.message)
+        code = next(code for code in grpc.StatusCode if code.value[0] == status)
+        context.abort(code, request.response_status.message)
 
 
 def unary(request: Any, context: Any) -> dict[str, Any]:
@@ -61,9 +62,10 @@ def handler(name: str, function: Any) -> Any:
 
 
 def main() -> None:
-    functions = {"EmptyCall": lambda _request, _context: {}, "UnaryCall": unary, "StreamingOutputCall": streaming_output,
-                 "StreamingInputCall": streaming_input, "FullDuplexCall": full_duplex}
-    handlers = grpc.method_handlers_generic_handler(SERVICE, {name: handler(name, functions[name]) for name in functions})
+    functions = {"EmptyCall": lambda _request, _context: {}, "UnaryCall": unary, "FullDuplexCall": full_duplex,
+                 "StreamingOutputCall": streaming_output, "StreamingInputCall": streaming_input}
+    by_name = {name: handler(name, function) for name, function in functions.items()}
+    handlers = grpc.method_handlers_generic_handler(SERVICE, by_name)
     server = grpc.server(ThreadPoolExecutor(8), [handlers], options=[("grpc.so_reuseport", 0)])
     if pems := [Path(path).read_bytes() for path in sys.argv[1:]]:
         port = server.add_secure_port("127.0.0.1:0", grpc.ssl_server_credentials([(pems[1], pems[0])]))

@@ -1,5 +1,6 @@
 #include "web/headers.h"
 
+#include <algorithm>
 #include <array>
 
 #include "base/base64.h"
