@@ -41,6 +41,25 @@ TEST_F(DiscoveryTest, CallsFailOverFromAKilledProviderThatIsStillListed) {
   EXPECT_THAT(known_to(caller), UnorderedElementsAre(survivor.address(), address));
 }
 
+TEST_F(DiscoveryTest, AStrangerOnTheAddressOfAVanishedProviderGetsNoCall) {
+  const Socket port = Socket::reserve();
+  Settings listed = settings();
+  Settings unlisted = patient_settings();
+  listed.server.listen = unlisted.server.listen = port.address();
+  std::optional<LabServer> server(listed);
+  std::array callers{Node(settings()), Node(settings())};
+  ASSERT_THAT(callers[0].lab().blocking().Echo(note("")), Succeeds());
+  ASSERT_THAT(known_to(callers[1]), ElementsAre(port.address()));
+  server.emplace(unlisted);
+  for (Node& caller : callers) {
+    ASSERT_TRUE(comes_to_know(caller, {}));
+    EXPECT_THAT(caller.lab().blocking().Echo(note("")), Fails(Code::unavailable, "none registered"));
+    ASSERT_THAT(caller.lab(port.address()).blocking().Work(note("")), Succeeds());
+    EXPECT_THAT(caller.lab().blocking().Echo(note("")), Fails(Code::unavailable, "none registered"));
+  }
+  EXPECT_EQ(server->bench.entered, 0);
+}
+
 TEST_F(DiscoveryTest, NoProvidersAndRegistryUnreachableAreDifferentErrors) {
   Settings impatient = settings(zookeeper.endpoint().to_string(), 6s);
   impatient.zookeeper.wait = 100ms;

@@ -53,6 +53,17 @@ TEST(Balancing, CallsStayInTheZoneUntilItIsTooSmallForThem) {
   EXPECT_THAT(town.failures, IsEmpty());
 }
 
+TEST(Balancing, CallsReturnToTheZoneAfterItsOnlyConnectionBreaks) {
+  Settings settings;
+  settings.zone = "a";
+  Town town({{}, {.zone = "b"}, {.zone = "b"}}, settings);
+  town.cluster.drop_next_reply();
+  EXPECT_THAT(town.client.blocking().Charge({}), Not(Succeeds()));
+  town.cluster.advance(1s);
+  town.offer(300ms);
+  EXPECT_THAT(town.offer(100ms), ElementsAre(100, 0, 0));
+}
+
 std::vector<std::string> owners(const Town& town) {
   const auto client =
       town.cluster.runtime().client<lab::LedgerClient>(Routing{.balancer = Balancer::consistent_hash});

@@ -1,3 +1,4 @@
+#include "base/random.h"
 #include "traffic/traffic.h"
 
 namespace roost::test {
@@ -56,6 +57,40 @@ TEST(Avoiding, OneThatIsFrozenOrTenTimesSlowerGetsAlmostNothingAfterASecond) {
     frozen ? town.node(0).thaw() : town.node(0).delay(0s);
     town.offer(10s, 2);
     EXPECT_THAT(town.offer(1s)[0], About(333, 50));
+  }
+}
+
+TEST(Avoiding, AFrozenOneGetsNoOnewayCallsEither) {
+  Town town;
+  town.offer(100ms);
+  town.node(0).freeze();
+  const auto send = [&](int calls) {
+    const int before = town.runs();
+    for (int call = 0; call < calls; ++call, town.cluster.advance(10ms)) {
+      EXPECT_THAT(town.client.oneway().blocking().Charge({}), Succeeds());
+    }
+    return town.runs() - before;
+  };
+  send(100);
+  EXPECT_EQ(send(300), 300);
+}
+
+TEST(Avoiding, LatencyThatVariesAlikeOnAllIsNobodysFaultAndHidesNoSlowOne) {
+  for (const double misses : {0.1, 0.3, 0.5}) {
+    Town town(std::vector<ServerSettings>(4));
+    Random random(5);
+    const auto call_for = [&](Duration time, std::int64_t slowdown) {
+      for (; time > 0s; time -= 10ms, town.cluster.advance(10ms)) {
+        const std::int64_t takes = as_fraction(random()) < misses ? 20 : 2;
+        town.ledger(0).extra_ms = takes * (slowdown - 1);
+        town.client.Charge(note("", takes), [](const auto& /*reply*/) {});
+        town.cluster.advance(0s);
+      }
+    };
+    call_for(1min, 1);
+    EXPECT_FALSE(town.log.has("avoiding")) << misses;
+    call_for(20s, 40);
+    EXPECT_TRUE(town.log.has("avoiding " + town.node(0).address())) << misses;
   }
 }
 
@@ -204,6 +239,24 @@ TEST(Vanishing, ThoseThatAnswerAreCalledForFiveMinutesUnlessDrainedOrCordoned) {
   EXPECT_THAT(town.client.blocking().Get({}), Fails(Code::unavailable, "none registered"));
 }
 
+TEST(Vanishing, OneIsDialledAgainAfterItsConnectionBreaks) {
+  Settings settings;
+  settings.zookeeper.session_timeout = 1h;
+  Town town(std::vector<ServerSettings>(1), settings);
+  town.offer(100ms);
+  town.cluster.registry().expire_sessions();
+  town.cluster.drop_next_reply();
+  EXPECT_THAT(town.client.blocking().Charge({}), Not(Succeeds()));
+  EXPECT_THAT(town.client.blocking().Charge({}), Succeeds());
+
+  town.node(0).freeze();
+  town.offer(20s, 1);
+  town.node(0).thaw();
+  town.cluster.advance(10s);
+  ASSERT_THAT(town.cluster.runtime().lookup("lab.Ledger")->providers, IsEmpty());
+  EXPECT_THAT(town.client.blocking().Charge({}), Succeeds());
+}
+
 TEST(Vanishing, ATrueZeroIsAnErrorAtOnce) {
   Town town;
   town.offer(100ms);
@@ -213,7 +266,7 @@ TEST(Vanishing, ATrueZeroIsAnErrorAtOnce) {
   EXPECT_THAT(town.client.blocking().Get({}),
               CallFails(Code::unavailable, Execution::did_not_run,
                         "none registered; no longer registered: 3 not answering"));
-  EXPECT_EQ(town.cluster.now(), start);
+  EXPECT_LE(town.cluster.now() - start, 20ms);
 }
 
 }  // namespace

@@ -138,7 +138,7 @@ TEST(Health, TheTimeDoublesToItsCeilingAndIsForgottenAfterAGoodSpell) {
 TEST(Latencies, AProviderIsSlowOnlyBesideItsPeersAtTheSameMethodAndByAMillisecond) {
   const auto strikes = [](const char* method, Duration own, Duration usual) {
     std::array<Latencies, 3> all;
-    for (int call = 0; call < 3; ++call) {
+    for (int call = 0; call < 8; ++call) {
       all[0].add(method, own);
       all[1].add("Get", usual);
       all[2].add("Get", usual);

@@ -60,6 +60,10 @@ asio::awaitable<Status> store_rule(zk::Session& session, std::string directory, 
   const std::string path = paths::child(directory, name);
   const std::string stored = data.value_or(write_lifted_rule());
   for (;;) {
+    if (!data) {
+      const zk::Response found = co_await session.get(path);
+      if (found.ok() && found.data == stored) co_return Status();
+    }
     zk::Transaction change;
     change.push_back({data ? Kind::set : Kind::remove, path, stored});
     zk::Response written = co_await session.commit(std::move(change));

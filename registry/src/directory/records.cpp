@@ -18,21 +18,6 @@ constexpr std::size_t kLongestClassName = 1024;
 // Operators paste data from editors, which add these.
 std::string_view without_padding(std::string_view data) { return trim(without_bom(data)); }
 
-// Records hold times by the wall clock, and all else goes by this process's own.
-pb::Timestamp to_wall_time(TimePoint time) {
-  const Duration since_epoch = std::chrono::system_clock::now().time_since_epoch() + (time - Clock::now());
-  return pb::util::TimeUtil::MillisecondsToTimestamp(
-      std::chrono::duration_cast<std::chrono::milliseconds>(since_epoch).count());
-}
-
-TimePoint from_wall_time(const pb::Timestamp& time) {
-  using std::chrono::milliseconds;
-  const milliseconds ahead =
-      milliseconds(pb::util::TimeUtil::TimestampToMilliseconds(time)) -
-      std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
-  return Clock::now() + clamp_wait(ahead) - clamp_wait(-ahead);
-}
-
 template <class Record>
 std::string to_json(Record& record) {
   record.set_version(kFormatVersion);
@@ -70,6 +55,20 @@ bool is_class_name(std::string_view text) {
 }
 
 }  // namespace
+
+pb::Timestamp to_wall_time(TimePoint time) {
+  const Duration since_epoch = std::chrono::system_clock::now().time_since_epoch() + (time - Clock::now());
+  return pb::util::TimeUtil::MillisecondsToTimestamp(
+      std::chrono::duration_cast<std::chrono::milliseconds>(since_epoch).count());
+}
+
+TimePoint from_wall_time(const pb::Timestamp& time) {
+  using std::chrono::milliseconds;
+  const milliseconds ahead =
+      milliseconds(pb::util::TimeUtil::TimestampToMilliseconds(time)) -
+      std::chrono::duration_cast<milliseconds>(std::chrono::system_clock::now().time_since_epoch());
+  return Clock::now() + clamp_wait(ahead) - clamp_wait(-ahead);
+}
 
 std::string write_provider(const Provider& provider) {
   v1::ProviderRecord record;

@@ -9,6 +9,10 @@
 // The data of Roost's nodes.
 namespace roost {
 
+// Records hold times by the wall clock, and all else goes by this process's own.
+google::protobuf::Timestamp to_wall_time(TimePoint time);
+TimePoint from_wall_time(const google::protobuf::Timestamp& time);
+
 std::string write_provider(const Provider& provider);
 
 // `name` is the node's. Data that is empty or a bare class name, as other tools write, gives default values.

@@ -6,7 +6,7 @@ void RuleWatch::begin() {
   if (const auto snapshot = snapshots_ != nullptr ? snapshots_->load(directory()) : std::nullopt) {
     birth_ = snapshot->birth();
     for (const auto& [name, data] : snapshot->nodes()) on_node(name, data);
-    orphans_.insert(snapshot->orphans().begin(), snapshot->orphans().end());
+    for (const std::string& name : snapshot->orphans()) keep_orphan(name);
   }
   start({directory()});
 }
@@ -17,11 +17,16 @@ void RuleWatch::on_listed(std::int64_t birth, const std::vector<std::string>& na
     if (std::binary_search(names.begin(), names.end(), name)) continue;
     if (!reborn) {
       on_gone(name);
-    } else if (orphans_.insert(name).second) {
-      log().warn("ZooKeeper has lost {}/{}; it stays in force here until it is set or lifted again",
-                 directory(), name);
+    } else {
+      keep_orphan(name);
     }
   }
+}
+
+void RuleWatch::keep_orphan(const std::string& name) {
+  if (!orphans_.insert(name).second) return;
+  log().warn("ZooKeeper has lost {}/{}; it stays in force here until it is set or lifted again", directory(),
+             name);
 }
 
 void RuleWatch::on_node(const std::string& name, const Result<std::string>& data) {
@@ -45,7 +50,6 @@ asio::awaitable<Status> RuleWatch::on_current() {
   on_update_();
   if (snapshots_ == nullptr) co_return Status();
   v1::DirectorySnapshot snapshot;
-
   snapshot.set_birth(birth_);
   snapshot.mutable_nodes()->insert(in_force_.begin(), in_force_.end());
   snapshot.mutable_orphans()->Add(orphans_.begin(), orphans_.end());

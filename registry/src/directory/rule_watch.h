@@ -31,6 +31,7 @@ class RuleWatch final : public Mirror {
   void on_gone(const std::string& name) override;
   asio::awaitable<Status> on_current() override;
   void on_refused(const Error& error) override;
+  void keep_orphan(const std::string& name);
 
   SnapshotStore* snapshots_;
   Apply apply_;

@@ -40,7 +40,14 @@ void ServiceWatch::start_from_snapshot() {
   if (!snapshot || snapshot->nodes().empty()) return;
   log().warn("{}; starting from a snapshot of {} providers of {}", session().unreachable().message(),
              snapshot->nodes().size(), interface_);
-  for (const auto& [name, data] : snapshot->nodes()) on_node(name, data);
+  for (const auto& [name, data] : snapshot->nodes()) {
+    const auto until = snapshot->kept_until().find(name);
+    if (until == snapshot->kept_until().end()) {
+      on_node(name, data);
+    } else if (const auto provider = read_provider(name, data)) {
+      keeper_.resume({*provider, from_wall_time(until->second)});
+    }
+  }
   whole_ = from_snapshot_ = true;
   publish();
 }
@@ -119,6 +126,7 @@ void ServiceWatch::save() const {
     }
     for (const VanishedProvider& kept : listing.vanished) {
       nodes[kept.provider.address.to_string()] = write_provider(kept.provider);
+      (*snapshot.mutable_kept_until())[kept.provider.address.to_string()] = to_wall_time(kept.kept_until);
     }
     return snapshot;
   });

@@ -156,7 +156,7 @@ class Server::State {
                                               runtime_.registry().servers(), this_host());
     if (!advertised) return advertised.error();
     address_ = advertised->address;
-    frontend_->serve(address_);
+    frontend_->serve(address_, instance_);
     log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
     if (advertised->local_only) {
       log().warn("other hosts cannot dial {}; if they should, set advertise or advertise-from", address_);
@@ -166,7 +166,7 @@ class Server::State {
 
   Status publish() {
     v1::BeatRequest identity;
-    identity.set_instance(new_instance_id());
+    identity.set_instance(instance_);
     identity.set_address(address_.to_string());
     const bool is_monitor = services_.implementations().contains(kMonitorInterface);
     Offer offer;
@@ -212,6 +212,7 @@ class Server::State {
   std::vector<std::unique_ptr<Service>> standard_services_;
   ServiceTable services_;
   Endpoint address_;
+  const std::string instance_ = new_instance_id();
   asio::io_context waiting_room_;  // Where `run` waits for a signal.
   std::optional<Frontend> frontend_;
   std::unique_ptr<Registration> registration_;

@@ -27,6 +27,7 @@ struct Hookup {
   MemoryBudget* budget = nullptr;
   std::string first_bytes{};       // Read from the stream already.
   std::optional<Error> refusal{};  // If set, the peer is only told this.
+  std::uint64_t instance = 0;
 
   std::string authority{};  // What a dialer calls its server.
 };

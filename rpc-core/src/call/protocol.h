@@ -110,6 +110,8 @@ class Connection {
   virtual const Endpoint& remote_address() const = 0;
   // When the peer last showed life. It is asked for a new sign, unless it has yet to answer the last request.
   virtual TimePoint probe() = 0;
+  // The mark of the server at the other end, or 0 if it has not said.
+  virtual std::uint64_t peer_instance() const { return 0; }
   // Sends what lingers. True once the peer is known to have taken every oneway call; until then, ask again.
   virtual bool flush() = 0;
 

@@ -172,6 +172,7 @@ void ClientCall::route(TimePoint now) {
   const Result<Member*> picked = pick(now);
   if (!picked) return give_up(picked.error());
   member_ = *picked;
+  only_instance = member_->only_instance;
   // Only a first attempt sits out a back-off, or a call would wait for each dead provider in turn.
   const bool patient = attempts_.empty() || error_->cause() == Cause::draining;
   lane.peer_of(*member_).submit(*this, now, patient);
@@ -196,7 +197,9 @@ void ClientCall::on_reply(const Encoded& message, TimePoint now) {
   if (!parse(message)) {
     return on_failure(Error(Code::internal, "the reply is not a valid message of its type", Execution::ran));
   }
-  if (member_ != nullptr) {
+  if (member_ != nullptr && shape == Shape::oneway) {
+    lane_->router().written(*member_, attempt_started_, now);
+  } else if (member_ != nullptr) {
     lane_->router().succeeded(*member_, shape == Shape::unary ? method.path() : "", attempt_started_, now);
   }
   error_.reset();

@@ -29,7 +29,10 @@ Peer::Peer(const Surroundings& surroundings, tls::Dialer::Target target, Opener 
 
 void Peer::submit(OutboundCall& call, TimePoint now, bool patient) {
   unused_sweeps_ = 0;
-  if (ready_since_) return connection_->start_call(call, now);
+  if (ready_since_) {
+    if (!reach_.leads_elsewhere(call.only_instance)) return connection_->start_call(call, now);
+    return call.on_failure(cannot_connect(target_.address, "another server has taken that address"));
+  }
   if (!reach_.down || reach_.redial_at <= now) {
     dial();
   } else if (!dialer_ && !connection_) {
@@ -60,6 +63,7 @@ void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadl
   if (!stream) {
     report_event(loop_, settings_,
                  {ConnectionEvent::Kind::error, false, target_.address, nullptr, stream.error().message()});
+    reach_.unreachable = true;
     return back_off(stream.error());
   }
   const std::string& authority = (*stream)->encrypted() ? target_.server_name : name_;
@@ -71,7 +75,7 @@ void Peer::on_dialed(Result<std::unique_ptr<ByteStream>> stream, TimePoint deadl
 void Peer::on_ready(Connection& connection) {
   if (&connection != connection_.get()) return;
   ready_since_ = loop_.now();
-  reach_ = {.ready = true};
+  reach_ = {.ready = true, .instance = connection.peer_instance()};
   waiting_.drain([this](OutboundCall& call) { submit(call, loop_.now(), false); });
 }
 
@@ -90,6 +94,7 @@ void Peer::on_closed(Connection& connection, const Error& reason) {
     return;
   }
   connection_.reset();
+  reach_.unreachable = !ready_since_;
   stop_using_connection();
   back_off(reason);
 }

@@ -16,6 +16,11 @@ class ListKeeper {
   void vanished(const Provider& provider, TimePoint now) {
     gone_.insert_or_assign(provider.address.to_string(), Gone{provider, now});
   }
+  // One that an earlier process was keeping.
+  void resume(const VanishedProvider& kept) {
+    gone_.insert_or_assign(kept.provider.address.to_string(),
+                           Gone{kept.provider, kept.kept_until - keep_for_, true});
+  }
   void listed(const Endpoint& address) {
     if (!gone_.empty()) gone_.erase(address.to_string());
   }

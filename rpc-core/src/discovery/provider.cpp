@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "discovery/tags.h"
 
@@ -44,6 +45,10 @@ Result<Listing> parse_addresses(std::string_view text) {
 bool Route::matches(const Provider& provider) const {
   const auto found = provider.tags.find(key);
   return found != provider.tags.end() && found->second == value;
+}
+
+std::uint64_t instance_mark(std::string_view instance) {
+  return instance.empty() ? 0 : stable_hash(instance);
 }
 
 Status check_routes(const std::vector<Route>& routes) {

@@ -13,6 +13,7 @@ constexpr std::size_t kBytesPerBatch = std::size_t{64} << 10;
 
 Link::Link(Hookup& hookup)
     : Conduit(hookup),
+      own_instance_(hookup.instance),
       features_(hookup.sink.takes_calls() ? wire::feature::kAll
                                           : wire::feature::kAll & ~wire::feature::kReverseCalls),
       keepalive_(settings().ping_after, settings().ping_timeout) {}
@@ -23,7 +24,7 @@ void Link::on_start() {
 
 void Link::send_hello() {
   const std::string body =
-      wire::hello_body({features_, static_cast<std::uint32_t>(settings().max_message_size)});
+      wire::hello_body({features_, static_cast<std::uint32_t>(settings().max_message_size), own_instance_});
   send(wire::Frame{FrameType::hello, side() == Side::acceptor ? wire::flag::kAnswer : std::uint8_t{0}, 0,
                    body});
 }
@@ -72,6 +73,7 @@ void Link::handle_hello(const wire::Frame& frame) {
   if (!hello) return reject("malformed HELLO frame");
   if (side() == Side::acceptor) send_hello();
   peer_message_limit_ = hello->max_message_size;
+  peer_instance_ = hello->instance;
   features_ &= hello->features;
   decoder_.allow(features_, settings().max_message_size);
   outbox_.allow_chunks(has(wire::feature::kChunks));

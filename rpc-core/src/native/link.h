@@ -17,6 +17,7 @@ class Link : public Conduit {
   void send(const wire::Frame& frame);
   void stop_lingering();
   TimePoint probe() final;
+  std::uint64_t peer_instance() const final { return peer_instance_; }
   // Forgets what a call has yet to send, and tells the peer, which may hold a part of it.
   void cancel(wire::CallId id);
 
@@ -57,6 +58,8 @@ class Link : public Conduit {
   void frame_queued();
   void release_output();
 
+  std::uint64_t own_instance_;
+  std::uint64_t peer_instance_ = 0;
   std::uint32_t features_;
   std::size_t peer_message_limit_ = 0;
   wire::FrameDecoder decoder_;

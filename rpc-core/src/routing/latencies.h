@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <string_view>
@@ -20,22 +21,27 @@ class Latencies {
   }
   void clear() { series_.clear(); }
 
-  // Compares providers' new latencies with their peers' median, method by method. Gives for each how many
-  // times in a row it has now been over `factor` times slower at one, and 0 if it had nothing new to judge.
+  // A call is slow if it takes over `factor` times the peers' median for its method. A provider is slow if it
+  // has had more such calls in a row than chance would give its peers. Gives for each how many times running
+  // it has now been found slow, and 0 if it had nothing new to judge.
   static std::vector<unsigned> judge(std::span<Latencies* const> providers, std::size_t factor,
                                      TimePoint now);
 
  private:
-  static constexpr std::size_t kKept = 8;
+  static constexpr std::size_t kKept = 32;
 
   struct Series {
     std::string_view method;
-    std::array<Duration, kKept> latest{};
-    std::size_t count = 0;  // Since it was last judged.
-    Duration median{};
+    std::size_t count = 0;
+    std::size_t judged_count = 0;
     TimePoint current_until{};
     unsigned strikes = 0;
+    std::array<Duration, kKept> latest{};
+
+    std::span<const Duration> samples() const { return std::span(latest).first(std::min(count, kKept)); }
+    std::size_t latest_over(Duration limit) const;
   };
+  struct Norm;
 
   Series& find(std::string_view method);
 

@@ -11,6 +11,8 @@ using Exclusion = Member::Exclusion;
 
 // Servers that started together are then equal at first, however their ages compare.
 constexpr double kColdest = 0.1;
+// Probes come only with calls. After this long without one, a call finds out for itself.
+constexpr Duration kSilenceHolds = std::chrono::seconds(3);
 
 double warmth_of(const Provider& provider, Duration warm_up, TimePoint now) {
   if (!provider.started || now - *provider.started >= warm_up) return 1;
@@ -19,12 +21,13 @@ double warmth_of(const Provider& provider, Duration warm_up, TimePoint now) {
 }
 
 std::string_view state_of(const Member& member) {
-  static constexpr std::array<std::string_view, 7> kExclusions{"",
+  static constexpr std::array<std::string_view, 8> kExclusions{"",
                                                                "without a protocol that this client speaks",
                                                                "excluded by the filter",
                                                                "cordoned",
                                                                "of weight 0",
                                                                "excluded by a route",
+                                                               "",
                                                                ""};
   const std::string_view excluded = kExclusions.at(static_cast<std::size_t>(member.exclusion));
   if (!excluded.empty()) return excluded;
@@ -58,6 +61,8 @@ void Roll::enlist(const Provider& provider, std::optional<TimePoint> kept_until)
   if (member.provider != nullptr) return;  // Two nodes spell one address differently.
   member.provider = &provider;
   member.kept_until = kept_until;
+  member.only_instance = kept_until ? instance_mark(provider.instance) : 0;
+  member.departed = member.departed && kept_until;
   members_.push_back(&member);
   if (provider.instance.empty() || std::exchange(member.instance, provider.instance) == provider.instance) {
     return;
@@ -80,6 +85,10 @@ std::vector<Member*> Roll::assess(TimePoint now) {
     const auto overridden = weights.find(member->name);
     member->weight = overridden != weights.end() ? overridden->second : member->provider->weight;
     member->warm_weight = member->weight * warmth_of(*member->provider, routing_.warm_up, now);
+    const Reach& reach = *member->reach;
+    if (member->kept_until && (reach.draining || reach.leads_elsewhere(member->only_instance))) {
+      member->departed = true;
+    }
     member->exclusion = exclusion_of(*member, now);
     if (member->exclusion == Exclusion::none) eligible.push_back(member);
   }
@@ -91,7 +100,10 @@ Exclusion Roll::exclusion_of(const Member& member, TimePoint now) const {
   if (const auto cordon = cordons.find(member.name); cordon != cordons.end() && now < cordon->second.until) {
     return Exclusion::cordon;
   }
-  if (member.kept_until && (now >= *member.kept_until || member.reach->down)) return Exclusion::silence;
+  if (member.kept_until) {
+    if (member.departed || now >= *member.kept_until) return Exclusion::departure;
+    if (member.reach->unreachable && now < member.reach->redial_at + kSilenceHolds) return Exclusion::silence;
+  }
   if (!shell_.speaks(*member.provider)) return Exclusion::protocol;
   if (!filter_.matches(member.provider->tags)) return Exclusion::filter;
   return member.weight == 0 ? Exclusion::no_weight : Exclusion::none;
@@ -103,7 +115,7 @@ std::string Roll::describe() const {
   for (const Member* member : members_) {
     if (!member->kept_until) {
       ++listed[state_of(*member)];
-    } else if (member->reach->down || member->exclusion != Exclusion::silence) {
+    } else if (member->reach->down || member->exclusion != Exclusion::departure) {
       ++vanished[state_of(*member)];
     }
   }

@@ -13,15 +13,15 @@ using Kind = Routing::Balancer;
 
 constexpr Duration kReviewEvery = std::chrono::milliseconds(200);
 constexpr std::size_t kMostDraws = 16;
+constexpr std::size_t kDialsPerReview = 32;
 
 bool was_tried(const Member& member, std::span<const Attempt> tried) {
   return std::any_of(tried.begin(), tried.end(),
                      [&member](const Attempt& attempt) { return attempt.address == member.name; });
 }
 
-// One that has vanished is not dialled again.
 bool is_left(const Member& member, std::span<const Attempt> tried) {
-  return !was_tried(member, tried) && !(member.kept_until && member.reach->down);
+  return !member.departed && !was_tried(member, tried);
 }
 
 }  // namespace
@@ -46,6 +46,7 @@ void Router::update(std::shared_ptr<const Listing> listing) {
 void Router::review(TimePoint now) {
   next_review_ = now + kReviewEvery;
   regroup(now);
+  redial_some(now);
   if (now < next_judging_ || avoidance_.after_faults == 0) return;
   next_judging_ = now + kReviewEvery;
   for (Member* member : callable_) review_health(*member, now);
@@ -77,6 +78,25 @@ std::unique_ptr<Balancer> Router::make_balancer() const {
   return std::make_unique<WeightedRandom>();
 }
 
+// Whatever its share, which is none if it was the last of its zone.
+void Router::redial_some(TimePoint now) {
+  dials_left_ = kDialsPerReview;
+  const std::vector<Member*>& all = roll_.members();
+  const std::size_t first = all.empty() ? 0 : random_.below(all.size());
+  for (std::size_t step = 0; step < all.size(); ++step) {
+    Member& member = *all[(first + step) % all.size()];
+    const bool wanted =
+        member.exclusion == Member::Exclusion::none || member.exclusion == Member::Exclusion::silence;
+    if (wanted && member.reach->down) dial(member, now);
+  }
+}
+
+void Router::dial(Member& member, TimePoint now) {
+  if (dials_left_ == 0 || now < member.reach->redial_at) return;
+  --dials_left_;
+  shell_.probe(member, now);
+}
+
 void Router::review_health(Member& member, TimePoint now) {
   if (member.health.avoided()) {
     if (now < member.health.avoided_until() || !answers_probe(member, now)) return;
@@ -85,8 +105,8 @@ void Router::review_health(Member& member, TimePoint now) {
     --avoided_;
   }
   // A frozen server fails no call until its deadline. So one that has gone quiet is asked for a sign of life.
-  member.quiet_reviews =
-      member.in_flight != 0 && member.sent_since_sign_of_life != 0 ? member.quiet_reviews + 1 : 0;
+  const bool awaited = member.sent_since_sign_of_life != 0 && (member.in_flight != 0 || member.reach->ready);
+  member.quiet_reviews = awaited ? member.quiet_reviews + 1 : 0;
   if (member.quiet_reviews < 2 || callable_.size() < 2) return member.probed_at.reset();
   if (answers_probe(member, now)) {
     member.sent_since_sign_of_life = member.quiet_reviews = 0;
@@ -129,6 +149,10 @@ void Router::avoid(Member& member, std::string_view why, TimePoint now) {
 }
 
 void Router::failed(Member& member, const Error& error, TimePoint began, TimePoint now) {
+  // A gRPC server gives no mark, so this is the only sign that the address has been reused.
+  if (member.kept_until && member.reach->instance == 0 && error.code() == Code::unimplemented) {
+    member.departed = true;
+  }
   if (is_fault(error)) {
     if (now >= next_review_) review(now);
     if (member.health.faulted(began, now) && member.provider != nullptr) avoid(member, error.message(), now);
@@ -197,7 +221,8 @@ Member* Router::select(const Request& request, TimePoint now) {
   std::vector<Member*> members;
   std::vector<const Provider*> providers;
   for (Member* member : callable_) {
-    if (!admits(*member, request, now)) continue;
+    // One that is being eased back is always offered, or the list would change from call to call.
+    if (!connected_or_new(*member, request, now) || member->health.avoided()) continue;
     members.push_back(member);
     providers.push_back(member->provider);
   }
@@ -209,14 +234,16 @@ Member* Router::select(const Request& request, TimePoint now) {
   return members[index];
 }
 
-bool Router::admits(Member& member, const Request& request, TimePoint now) {
+// No call waits to learn whether one that has failed, or has vanished, is there.
+bool Router::connected_or_new(Member& member, const Request& request, TimePoint now) {
   if (!is_left(member, request.tried)) return false;
-  // No call waits to learn whether one that has failed, or has vanished, is there.
-  if (member.reach->down || (member.kept_until && !member.reach->ready)) {
-    shell_.probe(member, now);
-    return false;
-  }
-  return member.health.admits(now, random_);
+  if (!member.reach->down && (!member.kept_until || member.reach->ready)) return true;
+  dial(member, now);
+  return false;
+}
+
+bool Router::admits(Member& member, const Request& request, TimePoint now) {
+  return connected_or_new(member, request, now) && member.health.admits(now, random_);
 }
 
 Member* Router::least_bad(const Request& request) const {
@@ -245,7 +272,8 @@ bool Router::deserted() const {
   const auto& all = roll_.members();
   return std::all_of(all.begin(), all.end(), [](const Member* member) {
     return member->exclusion != Member::Exclusion::none || member->reach->draining ||
-           (member->kept_until && member->reach->down);
+           (member->kept_until &&
+            (member->reach->down || member->reach->leads_elsewhere(member->only_instance)));
   });
 }
 

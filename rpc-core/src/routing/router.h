@@ -22,7 +22,7 @@ class Router {
   void update(std::shared_ptr<const Listing> listing);
   const Roll& roll() const { return roll_; }
 
-  // Null if nobody is left. The call is in flight on the member until one of the two below.
+  // Null if nobody is left. The call is in flight on the member until one of the three below.
   // It throws whatever the user's selector throws.
   Member* pick(const Request& request, TimePoint now);
   // `timed_method` is empty for a call whose duration says nothing. Each may destroy the member.
@@ -30,6 +30,11 @@ class Router {
     member.health.succeeded(began, now);
     member.sent_since_sign_of_life = 0;
     if (!timed_method.empty()) member.latencies.add(timed_method, now - began);
+    ended(member);
+  }
+  // A oneway call, which is no sign of life.
+  void written(Member& member, TimePoint began, TimePoint now) {
+    member.health.succeeded(began, now);
     ended(member);
   }
   void failed(Member& member, const Error& error, TimePoint began, TimePoint now);
@@ -46,6 +51,8 @@ class Router {
   };
 
   void review(TimePoint now);
+  void redial_some(TimePoint now);
+  void dial(Member& member, TimePoint now);
   void review_health(Member& member, TimePoint now);
   bool answers_probe(Member& member, TimePoint now);
   void review_latencies(TimePoint now);
@@ -59,6 +66,7 @@ class Router {
                       TimePoint now);
   Member* select(const Request& request, TimePoint now);
   Member* least_bad(const Request& request) const;
+  bool connected_or_new(Member& member, const Request& request, TimePoint now);
   bool admits(Member& member, const Request& request, TimePoint now);
 
   void ended(Member& member) {
@@ -74,6 +82,7 @@ class Router {
   std::vector<Group> groups_;
   std::vector<Member*> callable_;  // Those of all groups.
   std::size_t avoided_ = 0;
+  std::size_t dials_left_ = 0;  // Until the next review.
   TimePoint next_review_ = TimePoint::min();
   TimePoint next_judging_ = TimePoint::min();
 };

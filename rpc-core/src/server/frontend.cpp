@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "roost/discovery/provider.h"
 #include "server/dispatcher.h"
 #include "server/opening.h"
 
@@ -72,6 +73,7 @@ class Frontend::Shard final : public Connection::Observer {
   void on_opened(Opening& opening, Opener opener, Hookup hookup) {
     openings_.erase(&opening);
     if (opener == nullptr) return;
+    hookup.instance = server_.instance;
     const auto connection = opener(std::move(hookup));
     connections_.emplace(connection.get(), connection);
   }
@@ -151,7 +153,8 @@ Result<Endpoint> Frontend::listen(const Endpoint& address) {
   return listener_->listen(address, static_cast<int>(shared_.settings.backlog));
 }
 
-void Frontend::serve(Endpoint advertised) {
+void Frontend::serve(Endpoint advertised, std::string_view instance) {
+  shared_.instance = instance_mark(instance);
   shared_.address = std::move(advertised);
   listener_->start();
 }

@@ -23,7 +23,7 @@ class Frontend {
 
   // Takes the port, and returns the bound address. Connections wait in the backlog until `serve`.
   Result<Endpoint> listen(const Endpoint& address);
-  void serve(Endpoint advertised);
+  void serve(Endpoint advertised, std::string_view instance);
   // In place of those two: takes the calls that servers make over this process's own client connections.
   // `attach` is called on each loop with its sink, and with null when that must no longer be used.
   using Attach = std::function<void(EventLoop&, detail::CallSink*)>;

@@ -56,6 +56,7 @@ std::optional<Hello> read_hello(const Frame& frame) {
   Hello hello;
   hello.features = reader.integer<std::uint32_t>();
   hello.max_message_size = reader.integer<std::uint32_t>();
+  if (frame.body.size() >= 16) hello.instance = reader.integer<std::uint64_t>();
   return reader.ok() ? std::optional(hello) : std::nullopt;
 }
 
@@ -103,6 +104,7 @@ std::string hello_body(const Hello& hello) {
   std::string body;
   append_integer<std::uint32_t>(body, hello.features);
   append_integer<std::uint32_t>(body, hello.max_message_size);
+  if (hello.instance != 0) append_integer<std::uint64_t>(body, hello.instance);
   return body;
 }
 

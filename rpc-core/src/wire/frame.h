@@ -72,6 +72,7 @@ struct Frame {
 struct Hello {
   std::uint32_t features = 0;
   std::uint32_t max_message_size = 0;
+  std::uint64_t instance = 0;  // A server's mark.
 };
 
 struct Request {

@@ -24,10 +24,10 @@ struct Option {
   static Option secret(std::string name, std::string& value, std::string help);
   // `names` stand for the values of the enumeration, in order.
   template <class Enum>
-  static Option choice(std::string name, Enum& value, std::string help,
+  static Option choice(const std::string& name, Enum& value, const std::string& help,
                        const std::vector<std::string>& names) {
     return by_index(
-        std::move(name), std::move(help), names, [&value] { return static_cast<std::size_t>(value); },
+        name, help, names, [&value] { return static_cast<std::size_t>(value); },
         [&value](std::size_t index) { value = static_cast<Enum>(index); });
   }
   static Option by_index(std::string name, std::string help, const std::vector<std::string>& names,

@@ -84,6 +84,9 @@ Listing listing_of(const std::vector<Endpoint>& addresses);
 // speak.
 Result<Listing> parse_addresses(std::string_view text);
 
+// An instance id as a handshake carries it. 0 for none.
+std::uint64_t instance_mark(std::string_view instance);
+
 Status check_routes(const std::vector<Route>& routes);
 
 // An interface's name is a Protobuf full name, which also keeps it safe inside a path.
