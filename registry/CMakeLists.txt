@@ -1,6 +1,8 @@
 add_library(roost_registry
   src/directory/evictions.cpp
   src/directory/fence.cpp
+  src/directory/identity.cpp
+  src/directory/last_resort.cpp
   src/directory/live_rules.cpp
   src/directory/mirror.cpp
   src/directory/publisher.cpp

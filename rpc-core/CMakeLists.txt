@@ -69,6 +69,7 @@ add_library(roost_core
   src/routing/shares.cpp
   src/server/dispatcher.cpp
   src/server/frontend.cpp
+  src/server/meter.cpp
   src/server/opening.cpp
   src/server/server_call.cpp
   src/server/service_table.cpp
@@ -97,7 +98,7 @@ if(ROOST_WITH_GRPC OR ROOST_WITH_HTTP)
   roost_own_code(roost_web ASIO)
 endif()
 if(ROOST_WITH_HTTP)
-  target_sources(roost_web PRIVATE src/http1/request_reader.cpp src/http1/server.cpp)
+  target_sources(roost_web PRIVATE src/admin/pages.cpp src/http1/request_reader.cpp src/http1/server.cpp)
 endif()
 if(ROOST_WITH_GRPC)
   target_sources(roost_web PRIVATE

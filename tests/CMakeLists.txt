@@ -29,9 +29,12 @@ foreach(service lab ledger)
   roost_own_code(${service}-server)
 endforeach()
 
-add_executable(bench-discovery bench/discovery.cpp)
-target_link_libraries(bench-discovery PRIVATE roost_test_support)
-roost_own_code(bench-discovery)
+foreach(subject discovery monitor)
+  add_executable(bench-${subject} bench/${subject}.cpp)
+  target_link_libraries(bench-${subject} PRIVATE roost_test_support)
+  roost_own_code(bench-${subject})
+endforeach()
+add_dependencies(bench-monitor roost-monitor)
 
 # roost_add_tests(<label> [ALONE] <sources>...) makes the program <label>-tests.
 function(roost_add_tests label)
@@ -40,7 +43,7 @@ function(roost_add_tests label)
   target_link_libraries(${label}-tests PRIVATE roost_test_support GTest::gmock_main)
   roost_own_code(${label}-tests ASIO)
   target_precompile_headers(${label}-tests PRIVATE <gmock/gmock.h>)
-  gtest_discover_tests(${label}-tests DISCOVERY_TIMEOUT 60
+  gtest_discover_tests(${label}-tests DISCOVERY_TIMEOUT 60 TEST_FILTER "-DefaultTimings.*"
     PROPERTIES LABELS ${label} TIMEOUT 180 RUN_SERIAL ${tests_ALONE})
 endfunction()
 
@@ -87,18 +90,26 @@ roost_add_tests(calls
 roost_add_tests(traffic traffic/balancing_test.cpp traffic/faults_test.cpp traffic/kit_test.cpp)
 target_link_libraries(traffic-tests PRIVATE roost::testing)
 
+# The monitor's verdicts under thousands of fault schedules.
+roost_add_tests(simulation simulation/schedules_test.cpp simulation/world.cpp)
+target_link_libraries(simulation-tests PRIVATE roost_monitor)
+
 # With a real ZooKeeper and real processes.
 roost_add_tests(integration
   integration/access_test.cpp
+  integration/default_timings_test.cpp
   integration/discovery_test.cpp
+  integration/guards_test.cpp
+  integration/history_test.cpp
   integration/monitor_test.cpp
   integration/programs_test.cpp
   integration/registration_test.cpp
   integration/rules_test.cpp)
-target_link_libraries(integration-tests PRIVATE greeter_api)
+target_link_libraries(integration-tests PRIVATE greeter_api roost_monitor)
 find_library(ROOST_FAKETIME NAMES libfaketimeMT.so.1 PATH_SUFFIXES faketime REQUIRED)
 target_compile_definitions(integration-tests PRIVATE ROOST_FAKETIME="${ROOST_FAKETIME}")
-add_dependencies(integration-tests ${ROOST_EXAMPLES} echo-roost greeter-client greeter-server lab-server roost-monitor)
+add_dependencies(integration-tests ${ROOST_EXAMPLES} echo-roost greeter-client greeter-server lab-server
+  ledger-server roost-monitor)
 
 # Under load, with three servers and a ZooKeeper ensemble.
 roost_add_tests(ensemble ALONE integration/ensemble_test.cpp)
@@ -114,6 +125,10 @@ target_link_libraries(codegen-tests PRIVATE awkward_api)
 target_compile_definitions(codegen-tests PRIVATE ROOST_PROTOC="${Protobuf_PROTOC_EXECUTABLE}")
 
 add_subdirectory(interop)
+
+add_test(NAME Dashboard COMMAND "${ROOST_GRPC_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/dashboard/dashboard_test.py")
+set_tests_properties(Dashboard PROPERTIES
+  ENVIRONMENT "PROGRAMS=$<TARGET_FILE_DIR:roost-monitor>" LABELS dashboard TIMEOUT 300 RUN_SERIAL TRUE)
 
 foreach(check demo docs layers)
   add_test(NAME Project.${check} COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/project/${check}_test.py")

@@ -1,10 +1,12 @@
 #!/usr/bin/env bash
 # Starts a private ZooKeeper, a monitor, three servers and a client, and has one server turn unstable.
 #
-#   demo.sh DIRECTORY_OF_PROGRAMS
+#   demo.sh DIRECTORY_OF_PROGRAMS [--keep]
 set -euo pipefail
 
+[[ $# -eq 1 || ($# -eq 2 && $2 == --keep) ]] || { echo "demo: the only option is --keep" >&2; exit 2; }
 programs=$1
+keep=${2:-}
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 work=$(mktemp -d)
 unset "${!ROOST_@}"
@@ -93,6 +95,8 @@ start_zookeeper
 echo "   zookeeper: $registry"
 launch monitor "$programs/roost-monitor" --registry "$registry" --idle 500ms --idle-events 3 --window 1m --readmit-after 4s
 quote monitor "registered /roost/monitors/"
+dashboard=http://$(sed -n 's|.*registered /roost/monitors/||p' "$work/monitor.log")/
+echo "   dashboard: $dashboard"
 addresses=()
 for name in server-1 server-2 server-3; do
   launch "$name" "$programs/greeter-server" --registry "$registry"
@@ -127,4 +131,8 @@ show_spread
 
 failures=$(grep -c '^failed:' "$work/client.log" || true)
 step "$(($(replies) + failures)) calls, $failures failed"
+if [[ -n $keep ]]; then
+  step "It runs on until Ctrl-C. Watch $dashboard, and try: kill -STOP $unstable; kill -CONT $unstable"
+  wait
+fi
 ! grep '^failed:' "$work/client.log"

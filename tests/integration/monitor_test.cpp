@@ -1,73 +1,11 @@
-#include <csignal>
+#include "integration/monitor_test.h"
 
+#include "directory/identity.h"
 #include "greeter.roost.h"
-#include "integration/zookeeper_test.h"
-#include "roost/v1/heartbeat.roost.h"
 #include "support/relay.h"
 
 namespace roost::test {
 namespace {
-
-constexpr const char* kEvictions = "/roost/evictions";
-
-// A server process, once it is registered and the monitor has heard it.
-struct Watched : Process {
-  Watched(std::vector<std::string> command, const Process& monitor, const std::string& interface)
-      : Process(std::move(command)),
-        address(await("registered /register/" + interface + "/")),
-        path("/register/" + interface + "/" + address) {
-    monitor.await("following " + address);
-  }
-
-  std::string address;
-  std::string path;
-};
-
-class MonitorTest : public ZooKeeperTest {
- protected:
-  void start_monitor(const std::vector<std::string>& extra = {}) {
-    auto words = command("roost-monitor", {"--idle", "600ms", "--idle-events", "3", "--window", "5m",
-                                           "--readmit-after", "1s"});
-    words.insert(words.end(), extra.begin(), extra.end());
-    monitor.emplace(words);
-    monitor_address = monitor->await("registered /roost/monitors/");
-  }
-
-  Watched greeter(std::vector<std::string> flags = {}) const {
-    return {command("greeter-server", std::move(flags)), *monitor, "demo.Greeter"};
-  }
-  Watched lab(std::vector<std::string> flags = {}) const {
-    return {command("lab-server", std::move(flags)), *monitor, "lab.Lab"};
-  }
-
-  bool goes(const Watched& server) const {
-    return eventually([&] { return !tree->has(server.path); });
-  }
-  bool returns(const Watched& server) const {
-    return eventually([&] { return tree->has(server.path); });
-  }
-
-  // Freezes a server until its node has gone.
-  void freeze(const Watched& server) const {
-    server.signal(SIGSTOP);
-    ASSERT_TRUE(goes(server));
-  }
-
-  // Lets as much of the monitor's time pass as an eviction takes, by watching it happen to another server.
-  void outlast_an_eviction() const {
-    const Watched canary = greeter();
-    freeze(canary);
-  }
-
-  std::string the_record() const {
-    const auto records = tree->children(kEvictions);
-    return records.size() == 1 ? tree->node(kEvictions + ("/" + *records.begin()))->data
-                               : "not exactly one record";
-  }
-
-  std::optional<Process> monitor;
-  std::string monitor_address;
-};
 
 std::set<std::string> who_answers(const demo::GreeterClient& client) {
   demo::HelloRequest request;
@@ -248,25 +186,41 @@ TEST_F(MonitorTest, AnEvictionIsRecordedAndHoldsEvenIfExpiryTookTheNodeFirst) {
 }
 
 TEST_F(MonitorTest, ASuccessorOnTheSameAddressIsSparedAndTheDeadProcesssRecordGoes) {
-  start_monitor({"--window", "3s"});
+  start_monitor();
   const Socket port = Socket::reserve();
-  Watched crashed = greeter({"--listen", port.address(), "--session-timeout", "4s"});
-  crashed.signal(SIGKILL);
-  crashed.wait();
+  Watched predecessor = greeter({"--listen", port.address(), "--session-timeout", "6s"});
+  freeze(predecessor);
+  predecessor.signal(SIGKILL);
+  predecessor.wait();
   const Watched successor = greeter({"--listen", port.address()});
-  monitor->await("evicted " + port.address());
   monitor->await("its process has gone");
   EXPECT_TRUE(eventually([&] { return tree->children(kEvictions).empty(); }));
   EXPECT_TRUE(tree->has(successor.path));
   EXPECT_EQ(successor.count("registered"), 1U);
 }
 
+TEST_F(MonitorTest, ACrashedServersNodesGoWithoutAnIdleEventOrItsSessionsEnd) {
+  start_monitor({"--idle", "1m"});
+  const Socket port = Socket::reserve();
+  for (std::size_t crash = 1; crash <= 3; ++crash) {
+    const Watched server = greeter({"--listen", port.address()});
+    monitor->await("following ", crash);
+    const std::int64_t session = owner_of(server.path);
+    const TimePoint killed = Clock::now();
+    server.signal(SIGKILL);
+    ASSERT_TRUE(goes(server));
+    std::cout << "its node went after " << format_duration(Clock::now() - killed) << "\n";
+    EXPECT_TRUE(zookeeper.has_session(session));
+  }
+  EXPECT_THAT(tree->children(kEvictions), IsEmpty());
+}
+
 TEST_F(MonitorTest, AProcessWithASessionKeepsItsRecordHoweverLongItIsSilent) {
   start_monitor({"--window", "1300ms"});
-  const Watched frozen = greeter();
+  const Watched frozen = lab();
   freeze(frozen);
-  Watched crashed = greeter({"--session-timeout", "2s"});
-  crashed.signal(SIGKILL);
+  const Watched crashed = lab({"--session-timeout", "1s"});
+  crashed.signal(SIGSTOP);
   monitor->await("forgot " + crashed.address);
   EXPECT_TRUE(eventually([&] { return tree->children(kEvictions).size() == 1; }));
   EXPECT_THAT(the_record(), HasSubstr(frozen.address));
@@ -294,12 +248,13 @@ TEST_F(MonitorTest, ARecordIsIgnoredWhileNoMonitorRunsAndTheNextOneTakesItOver) 
   EXPECT_THAT(the_record(), HasSubstr(server.address));
 
   const std::string record = kEvictions + ("/" + *tree->children(kEvictions).begin());
-  std::string data = tree->node(record)->data;
-  tree->put(record, data.replace(data.find("300s"), 4, "2s"));
+  const std::string data = tree->node(record)->data;
+  const std::size_t spell = data.find("300s");
+  tree->put(record, fmt::format("{}2s{}", data.substr(0, spell), data.substr(spell + 4)));
   start_monitor();
-  monitor->await(server.address + " stays evicted");
+  monitor->await("evicted " + server.address);
   ASSERT_TRUE(goes(server));
-  monitor->await("re-admitted " + server.address + " after 2s");
+  monitor->await("re-admitted " + server.address + ": after 2s");
   EXPECT_TRUE(returns(server));
 }
 
@@ -340,10 +295,13 @@ TEST_F(MonitorTest, ItDoesNotBlameServersForTheSilenceWhileItIsCutOffFromEveryth
 TEST_F(MonitorTest, ItClosesTheConnectionOfAnEvictedServerAndPingsAreNoHeartbeats) {
   start_monitor({"--ping-after", "50ms"});
   v1::BeatRequest beat;
-  beat.set_instance("only-pings");
-  beat.set_address("127.0.0.1:1");
+  beat.set_secret("only pings");
+  const Socket mute = Socket::listen();
+  tree->put(lab_node(mute.address()),
+            fmt::format(R"({{"instance": "{}", "heartbeats": true}})", instance_of(beat.secret())));
+  monitor->await(mute.address() + " has joined");
   FramePeer peer = FramePeer::dial(*Endpoint::parse(monitor_address));
-  peer.socket.send(request_bytes(1, "roost.v1.Heartbeat/Beat", beat.SerializeAsString()));
+  peer.socket.send(request_bytes(1, "roost.v1.Monitor/Beat", beat.SerializeAsString()));
   auto frame = peer.next();
   for (; frame && frame->type != wire::FrameType::close; frame = peer.next()) {
     if (frame->type == wire::FrameType::ping) {
@@ -352,23 +310,7 @@ TEST_F(MonitorTest, ItClosesTheConnectionOfAnEvictedServerAndPingsAreNoHeartbeat
   }
   ASSERT_TRUE(frame);
   EXPECT_THAT(std::string(frame->body), HasSubstr("evicted: 3 idle events"));
-  EXPECT_THAT(tree->children(kEvictions), ElementsAre("only-pings"));
-}
-
-TEST_F(MonitorTest, ItAsksForAFifthOfItsIdlePeriodAndRefusesNamesThatAreUnsafeInAPath) {
-  start_monitor();
-  Node caller;
-  const auto beat = [&](const char* instance, const char* address, const char* interface) {
-    v1::BeatRequest request;
-    request.set_instance(instance);
-    request.set_address(address);
-    request.add_interfaces(interface);
-    return caller.runtime.client<v1::HeartbeatClient>(monitor_address).blocking().Beat(request);
-  };
-  EXPECT_EQ(beat("id", "127.0.0.1:1", "a.B")->period_us(), 120'000U);
-  EXPECT_THAT(beat("../monitors", "127.0.0.1:1", "a.B"), Fails(Code::invalid_argument, "instance id"));
-  EXPECT_THAT(beat("id", "x/y:1", "a.B"), Fails(Code::invalid_argument, "not an address"));
-  EXPECT_THAT(beat("id", "127.0.0.1:1", "a/b"), Fails(Code::invalid_argument, "not an interface name"));
+  EXPECT_THAT(tree->children(kEvictions), ElementsAre(instance_of(beat.secret())));
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ TEST_F(GreeterTest, CallsAndHeartbeatsAllGoOverMutualTlsUnderTheirInterfacesName
                  {"--tls-certificate", tls.certificate, "--tls-key", tls.key, "--tls-ca", tls.ca});
     return flags;
   };
-  const Process monitor(command("roost-monitor", named("roost.v1.Heartbeat", {"--idle", "200ms"})));
+  const Process monitor(command("roost-monitor", named("roost.v1.Monitor", {"--idle", "200ms"})));
   const Process server(command("greeter-server", named("demo.Greeter")));
   server.await("registered /register/demo.Greeter/");
   EXPECT_EQ(Process(command("greeter-client", named("any.caller"))).wait(), 0);

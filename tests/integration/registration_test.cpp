@@ -279,13 +279,29 @@ TEST_F(Fence, ARemovalPlannedBeforeATakeoverMissesTheSuccessor) {
   EXPECT_EQ(owner_of(path), owner);
 }
 
+TEST_F(Fence, NoWriteOfAMonitorLandsOnceItsTermHasEnded) {
+  LabServer server(shared);
+  v1::EvictionRecord record;
+  record.set_instance(server.runtime.lookup("lab.Lab")->providers.at(0).instance);
+  record.set_address("127.0.0.1:1");
+  record.add_interfaces("lab.Lab");
+  tree->put("/roost/evictions/other");
+  const std::string ended = "/roost/leader/ended";
+  const auto is_fenced = Fails(Code::unavailable, "no longer the elected one");
+  EXPECT_THAT(await(record_eviction(session, ended, record)), is_fenced);
+  EXPECT_THAT(await(remove_nodes(session, ended, record)), is_fenced);
+  EXPECT_THAT(await(remove_eviction(session, ended, "other")), is_fenced);
+  EXPECT_THAT(tree->children("/roost/evictions"), ElementsAre("other"));
+  EXPECT_EQ(server.log.lines_with("registered").size(), 1U);
+}
+
 TEST_F(Fence, AnEvictionOfAPredecessorIsRecordedAndSparesTheSuccessor) {
   const LabServer successor(shared);
   v1::EvictionRecord record;
   record.set_instance("predecessor");
   record.set_address("127.0.0.1:1");
   for (const char* interface : {"lab.Lab", "lab.Lab", "never.Registered"}) record.add_interfaces(interface);
-  EXPECT_THAT(await(record_eviction(session, record)), Succeeds());
+  EXPECT_THAT(await(record_eviction(session, "/", record)), Succeeds());
   EXPECT_THAT(tree->children("/roost/evictions"), ElementsAre("predecessor"));
   EXPECT_TRUE(tree->has(path));
   EXPECT_EQ(successor.log.lines_with("registered").size(), 1U);

@@ -238,7 +238,7 @@ class StandardServices(Connected):
                 self.assertEqual(len(found.file_descriptor_response.file_descriptor_proto), 1)
             numbers = ask(all_extension_numbers_of_type="grpc.testing.Empty").all_extension_numbers_response
             self.assertEqual((numbers.base_type_name, numbers.extension_number), ("grpc.testing.Empty", []))
-            for missing in (ask(file_containing_symbol="roost.v1.Heartbeat"), ask(file_by_filename="no.proto"),
+            for missing in (ask(file_containing_symbol="roost.v1.Monitor"), ask(file_by_filename="no.proto"),
                             ask(file_containing_extension={"containing_type": "grpc.testing.Empty"})):
                 self.assertEqual(missing.error_response.error_code, 5)
 

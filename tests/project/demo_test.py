@@ -41,6 +41,7 @@ class Demo(unittest.TestCase):
         shares = [int(calls) for calls in re.findall(r"^   127\.0\.0\.1:\d+ +(\d+) ", output, re.MULTILINE)]
         self.assertEqual([share > 20 for share in shares], [True] * 5 + [False] + [True] * 3, output)
         self.assertEqual(shares[5], 0, output)
+        self.assertRegex(output, r"dashboard: http://127\.0\.0\.1:\d+/")
         self.assertRegex(output, r"(?s)evicted \S+: 3 idle events.*re-admitted.*== \d+ calls, 0 failed")
         self.assert_nothing_is_left()
 

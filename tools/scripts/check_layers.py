@@ -29,8 +29,10 @@ PARTS: dict[str, list[str]] = {
     "directory": ["zk", "discovery", "v1"],
     "runtime": ["admin", "client", "grpc", "http1", "interceptors", "directory"],
     "testing": ["runtime"],
-    "judge": ["base"],
-    "daemon": ["judge", "runtime"],
+    "judge": ["discovery"],
+    "history": ["directory"],
+    "daemon": ["judge", "history", "runtime"],
+    "api": ["daemon"],
 }
 IO_FREE = {"base", "wire", "policy", "routing", "judge"}
 ONLY_IN = {

@@ -15,8 +15,14 @@ struct Rules {
   Duration window = std::chrono::minutes(5);
   // The first clean spell. It doubles with each repeat.
   Duration readmit_after = std::chrono::seconds(30);
+  // Verdicts are only recorded.
+  bool dry_run = false;
 
   Duration heartbeat_period() const { return idle / 5; }
+  // A gap this long means that a heartbeat has been missed.
+  Duration overdue() const { return 2 * heartbeat_period(); }
+  Duration hold_back() const { return 3 * idle; }
+  Duration probe_period() const { return idle / 2; }
   Duration longest_spell() const { return std::max<Duration>(readmit_after, std::chrono::minutes(5)); }
 
   // Fails if no server could ever be evicted.

@@ -2,44 +2,37 @@
 
 namespace roost::monitor {
 
-Stability::Change Stability::advance(TimePoint now) {
-  Change change = Change::none;
+bool Stability::advance(TimePoint now) {
+  if (silence(now) >= rules_->idle) clean_since_.reset();
+  if (evicted_) quiet_since_ = now;
+  const bool idle = now - quiet_since_ >= rules_->idle;
   while (now - quiet_since_ >= rules_->idle) {
     quiet_since_ += rules_->idle;
-    clean_since_.reset();
-    if (evicted_) continue;
-    change = Change::idle;
-    if (window_.record(quiet_since_, *rules_)) {
-      evict();
-      change = Change::evicted;
-    }
+    std::erase_if(events_, [this](TimePoint earlier) { return quiet_since_ - earlier >= rules_->window; });
+    if (events_.size() == rules_->idle_events) events_.erase(events_.begin());
+    events_.push_back(quiet_since_);
   }
-  return change;
+  return idle;
 }
 
-void Stability::evict() {
+void Stability::heard(TimePoint now) {
+  if (!clean_since_ || silence(now) >= rules_->idle) clean_since_ = now;
+  quiet_since_ = heard_at_ = now;
+  if (!evicted_ && now - *clean_since_ >= rules_->window) spell_ = {};
+}
+
+void Stability::excuse(TimePoint now) { quiet_since_ = now; }
+
+void Stability::evict(Duration clean_spell) {
   evicted_ = true;
-  clean_spell_ = std::clamp(clean_spell_ * 2, rules_->readmit_after, rules_->longest_spell());
+  spell_ = within_bounds(clean_spell);
+  clean_since_.reset();
+  events_.clear();
 }
 
-Stability::Change Stability::heard(TimePoint now) {
-  quiet_since_ = now;
-  if (!clean_since_) clean_since_ = now;
-  const Duration clean = now - *clean_since_;
-  if (!evicted_) {
-    if (clean >= rules_->window) clean_spell_ = {};
-    return Change::none;
-  }
-  if (clean < clean_spell_) return Change::none;
+void Stability::readmit() {
   evicted_ = false;
-  clean_since_ = now;
-  window_.clear();
-  return Change::readmitted;
-}
-
-void Stability::resume_eviction(Duration clean_spell) {
-  evicted_ = true;
-  clean_spell_ = std::clamp(clean_spell, rules_->readmit_after, rules_->longest_spell());
+  clean_since_.reset();
 }
 
 }  // namespace roost::monitor

@@ -1,39 +1,53 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
-#include "judge/idle_window.h"
+#include "judge/rules.h"
 
 namespace roost::monitor {
 
-// The verdict on one server instance, from the times of its heartbeats alone.
+// How steady one server instance is, from the times of its heartbeats alone.
 class Stability {
  public:
-  enum class Change { none, idle, evicted, readmitted };
+  // The rules must outlive it.
+  Stability(const Rules& rules, TimePoint now) : rules_(&rules), quiet_since_(now), heard_at_(now) {}
 
-  // For an instance that is first heard at `now`. The rules must outlive it.
-  Stability(const Rules& rules, TimePoint now) : rules_(&rules), quiet_since_(now) {}
+  // Counts the idle events up to `now`. True if there is a new one. None is counted during an eviction.
+  bool advance(TimePoint now);
+  void heard(TimePoint now);
+  // The silence so far is not its fault.
+  void excuse(TimePoint now);
 
-  // Counts the idle events up to `now`, and returns the gravest change. Call it before each `heard`, too.
-  Change advance(TimePoint now);
-  // Only a heartbeat can end an eviction.
-  Change heard(TimePoint now);
-  // Takes over an eviction that an earlier monitor recorded.
-  void resume_eviction(Duration clean_spell);
+  // Those within a window of the latest.
+  const std::vector<TimePoint>& idle_events() const { return events_; }
+  // For one idle period after an event that reached the threshold, so that a verdict which a guard held back
+  // lapses.
+  bool unstable(TimePoint now) const {
+    return events_.size() == rules_->idle_events && now - events_.back() < rules_->idle;
+  }
+  Duration silence(TimePoint now) const { return now - heard_at_; }
 
-  bool evicted() const { return evicted_; }
-  const std::vector<TimePoint>& idle_events() const { return window_.events(); }
-  // How long heartbeats must be regular to end the latest eviction.
-  Duration clean_spell() const { return clean_spell_; }
+  // What an eviction now would ask for.
+  Duration next_spell() const { return within_bounds(2 * spell_); }
+  void evict(Duration clean_spell);
+  // How much longer its heartbeats must be regular.
+  Duration spell_left() const {
+    return clean_since_ ? std::max(spell_ - (heard_at_ - *clean_since_), {}) : spell_;
+  }
+  void readmit();
 
  private:
-  void evict();
+  Duration within_bounds(Duration spell) const {
+    return std::clamp(spell, rules_->readmit_after, rules_->longest_spell());
+  }
 
   const Rules* rules_;
-  IdleWindow window_;
-  TimePoint quiet_since_;                 // The last heartbeat or idle event.
-  std::optional<TimePoint> clean_since_;  // The first heartbeat since the last idle event or return.
-  Duration clean_spell_{};                // Zero if there is no earlier eviction to hold against it.
+  std::vector<TimePoint> events_;
+  TimePoint quiet_since_;  // The last heartbeat, idle event or excuse.
+  TimePoint heard_at_;
+  std::optional<TimePoint> clean_since_;  // The first heartbeat since the last long gap, eviction or return.
+  Duration spell_{};                      // Zero if there is no earlier eviction to hold against it.
   bool evicted_ = false;
 };
 

@@ -7,23 +7,24 @@
 #include "directory/records.h"
 
 namespace roost {
+namespace {
+
 using Kind = zk::Write::Kind;
 
-asio::awaitable<Status> record_eviction(zk::Session& session, v1::EvictionRecord record) {
-  const std::string path = paths::eviction(record.instance());
+asio::awaitable<Status> remove_with(zk::Session& session, std::string term, v1::EvictionRecord record,
+                                    zk::Transaction also) {
   const std::set<std::string> interfaces(record.interfaces().begin(), record.interfaces().end());
   for (;;) {
-    zk::Transaction writes;
-    writes.push_back({Kind::create, path, write_eviction(record)});
+    zk::Transaction writes = also;
     for (const std::string& interface : interfaces) {
       const auto node = co_await FencedNode::read(session, paths::directory(interface), record.address());
       if (!node) co_return node.error();
       node->exists() && node->instance() == record.instance() ? node->add_removal(writes)
                                                               : node->add_check(writes);
     }
-    const zk::Response written = co_await session.commit(std::move(writes));
+    const zk::Response written = co_await commit_in_term(session, term, std::move(writes));
     if (written.ok() || written.outcome == zk::Outcome::node_exists) co_return Status();
-    if (!written.raced()) co_return written.error("write " + path);
+    if (!written.raced()) co_return written.error("remove " + record.address());
     if (written.missing()) {
       const Status created = co_await session.create_path(paths::kEvictions);
       if (!created) co_return created;
@@ -31,9 +32,33 @@ asio::awaitable<Status> record_eviction(zk::Session& session, v1::EvictionRecord
   }
 }
 
-asio::awaitable<Status> remove_eviction(zk::Session& session, std::string instance) {
+}  // namespace
+
+asio::awaitable<zk::Response> commit_in_term(zk::Session& session, std::string term, zk::Transaction writes) {
+  writes.insert(writes.begin(), {Kind::check, term, {}});
+  zk::Response written = co_await session.commit(std::move(writes));
+  if (!written.missing()) co_return written;
+  const zk::Response held = co_await session.exists(term, zk::Watch::no);
+  if (!held.missing()) co_return held.ok() ? written : held;
+  written.outcome = zk::Outcome::failed;
+  written.detail = "this monitor is no longer the elected one";
+  co_return written;
+}
+
+asio::awaitable<Status> record_eviction(zk::Session& session, std::string term, v1::EvictionRecord record) {
+  zk::Transaction recording{{Kind::create, paths::eviction(record.instance()), write_eviction(record)}};
+  return remove_with(session, std::move(term), std::move(record), std::move(recording));
+}
+
+asio::awaitable<Status> remove_nodes(zk::Session& session, std::string term, v1::EvictionRecord record) {
+  return remove_with(session, std::move(term), std::move(record), {});
+}
+
+asio::awaitable<Status> remove_eviction(zk::Session& session, std::string term, std::string instance) {
   const std::string path = paths::eviction(instance);
-  const zk::Response removed = co_await session.commit(Kind::remove, path);
+  zk::Transaction writes;
+  writes.push_back({Kind::remove, path, {}});
+  const zk::Response removed = co_await commit_in_term(session, std::move(term), std::move(writes));
   co_return removed.answered() ? Status() : removed.error("remove " + path);
 }
 

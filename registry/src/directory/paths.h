@@ -8,9 +8,13 @@
 // The ZooKeeper tree, as docs/zookeeper.md describes it. Names must have been checked before they get here.
 namespace roost::paths {
 
+inline constexpr const char* kInterfaces = "/register";
 inline constexpr const char* kMonitors = "/roost/monitors";
 inline constexpr const char* kInstances = "/roost/instances";
 inline constexpr const char* kEvictions = "/roost/evictions";
+inline constexpr const char* kBallots = "/roost/ballots";
+inline constexpr const char* kLeader = "/roost/leader";
+inline constexpr const char* kHistory = "/roost/history";
 
 inline constexpr const char* kCordons = "/roost/cordons";
 inline constexpr const char* kWeights = "/roost/weights";
@@ -21,7 +25,7 @@ inline std::string child(std::string_view parent, std::string_view name) {
 }
 
 inline std::string directory(std::string_view interface) {
-  return interface == kMonitorInterface ? kMonitors : child("/register", interface);
+  return interface == kMonitorInterface ? kMonitors : child(kInterfaces, interface);
 }
 
 inline std::string eviction(std::string_view instance) { return child(kEvictions, instance); }

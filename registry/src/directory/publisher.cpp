@@ -15,7 +15,7 @@ Publisher::Publisher(zk::Session& session, Offer offer)
 
 void Publisher::begin(std::function<void(Status)> settled) {
   waiter_ = std::move(settled);
-  std::vector<std::string> watched{paths::eviction(instance_), paths::presence(instance_), paths::kMonitors};
+  std::vector<std::string> watched{paths::eviction(instance_), paths::presence(instance_), paths::kBallots};
   for (const auto& [interface, provider] : offer_) {
     watched.push_back(paths::child(paths::directory(interface), name_));
   }
@@ -67,7 +67,8 @@ asio::awaitable<Result<Publisher::Standing>> Publisher::read_standing() {
     const auto record = read_eviction(stored.data);
     log().warn("{} has been evicted: {}", name_, record ? record->reason() : "the reason could not be read");
   }
-  const zk::Response monitors = co_await session().watch_children(paths::kMonitors);
+  // A monitor that only watches casts no ballot, and would never let it back.
+  const zk::Response monitors = co_await session().watch_children(paths::kBallots);
   if (!monitors.answered()) co_return monitors.error("list the monitors");
   co_return monitors.children.empty() ? Standing::evicted_but_no_monitor : Standing::evicted;
 }

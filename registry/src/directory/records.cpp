@@ -54,6 +54,24 @@ bool is_class_name(std::string_view text) {
   return text.size() <= kLongestClassName && is_word(text, "_.:$<>,() -");
 }
 
+Result<Provider> from_record(std::string_view name, const v1::ProviderRecord& record) {
+  auto address = Endpoint::parse(name);
+  if (!address || address->port() == 0) return invalid_argument("its name is not an ip:port address");
+  Provider provider;
+  provider.address = std::move(*address);
+  provider.implementation = record.implementation();
+  if (!record.protocols().empty()) {
+    provider.protocols.assign(record.protocols().begin(), record.protocols().end());
+  }
+  provider.instance = record.instance();
+  if (record.has_weight()) provider.weight = record.weight();
+  provider.zone = record.zone();
+  provider.tags.insert(record.tags().begin(), record.tags().end());
+  provider.heartbeats = record.heartbeats();
+  if (record.has_started_at()) provider.started = std::min(from_wall_time(record.started_at()), Clock::now());
+  return provider;
+}
+
 }  // namespace
 
 pb::Timestamp to_wall_time(TimePoint time) {
@@ -70,7 +88,7 @@ TimePoint from_wall_time(const pb::Timestamp& time) {
   return Clock::now() + clamp_wait(ahead) - clamp_wait(-ahead);
 }
 
-std::string write_provider(const Provider& provider) {
+v1::ProviderRecord to_record(const Provider& provider) {
   v1::ProviderRecord record;
   record.set_implementation(provider.implementation);
   record.mutable_protocols()->Add(provider.protocols.begin(), provider.protocols.end());
@@ -80,34 +98,26 @@ std::string write_provider(const Provider& provider) {
   record.mutable_tags()->insert(provider.tags.begin(), provider.tags.end());
   record.set_heartbeats(provider.heartbeats);
   if (provider.started) *record.mutable_started_at() = to_wall_time(*provider.started);
+  return record;
+}
+
+std::string write_provider(const Provider& provider) {
+  v1::ProviderRecord record = to_record(provider);
   return to_json(record);
 }
 
 Result<Provider> read_provider(std::string_view name, std::string_view data) {
-  auto address = Endpoint::parse(name);
-  if (!address || address->port() == 0) return invalid_argument("its name is not an ip:port address");
-  Provider provider;
-  provider.address = std::move(*address);
-  if (const std::string_view bare = without_padding(data); bare.empty() || is_class_name(bare)) {
-    provider.implementation = bare;
-    return provider;
-  }
-
+  v1::ProviderRecord bare;
+  bare.set_implementation(std::string(without_padding(data).substr(0, kLongestClassName + 1)));
+  if (bare.implementation().empty() || is_class_name(bare.implementation())) return from_record(name, bare);
   const auto record = from_json<v1::ProviderRecord>(data);
-  if (!record) return record.error();
-  provider.implementation = record->implementation();
-  if (!record->protocols().empty()) {
-    provider.protocols.assign(record->protocols().begin(), record->protocols().end());
-  }
-  provider.instance = record->instance();
-  if (record->has_weight()) provider.weight = record->weight();
-  provider.zone = record->zone();
-  provider.tags.insert(record->tags().begin(), record->tags().end());
-  provider.heartbeats = record->heartbeats();
-  if (record->has_started_at()) {
-    provider.started = std::min(from_wall_time(record->started_at()), Clock::now());
-  }
-  return provider;
+  return record ? from_record(name, *record) : record.error();
+}
+
+Result<Provider> provider_in(const v1::EvictionRecord& record) {
+  v1::ProviderRecord data = record.provider();
+  data.set_instance(record.instance());
+  return from_record(record.address(), data);
 }
 
 std::string instance_in(std::string_view data) {
@@ -118,7 +128,19 @@ std::string instance_in(std::string_view data) {
 std::string write_eviction(v1::EvictionRecord record) { return to_json(record); }
 
 Result<v1::EvictionRecord> read_eviction(std::string_view data) {
-  return from_json<v1::EvictionRecord>(data);
+  return from_json<v1::EvictionRecord>(data, data.size());
+}
+
+std::string write_ballot(v1::BallotRecord record) { return to_json(record); }
+
+Result<v1::BallotRecord> read_ballot(std::string_view data) {
+  return from_json<v1::BallotRecord>(data, data.size());
+}
+
+std::string write_history(v1::HistoryPage page) { return to_json(page); }
+
+Result<v1::HistoryPage> read_history(std::string_view data) {
+  return from_json<v1::HistoryPage>(data, data.size());
 }
 
 std::string write_cordon(const std::string& reason, std::optional<Duration> length) {

@@ -13,6 +13,7 @@ namespace roost {
 google::protobuf::Timestamp to_wall_time(TimePoint time);
 TimePoint from_wall_time(const google::protobuf::Timestamp& time);
 
+v1::ProviderRecord to_record(const Provider& provider);
 std::string write_provider(const Provider& provider);
 
 // `name` is the node's. Data that is empty or a bare class name, as other tools write, gives default values.
@@ -23,6 +24,12 @@ std::string instance_in(std::string_view data);
 
 std::string write_eviction(v1::EvictionRecord record);
 Result<v1::EvictionRecord> read_eviction(std::string_view data);
+Result<Provider> provider_in(const v1::EvictionRecord& record);
+
+std::string write_ballot(v1::BallotRecord record);
+Result<v1::BallotRecord> read_ballot(std::string_view data);
+std::string write_history(v1::HistoryPage page);
+Result<v1::HistoryPage> read_history(std::string_view data);
 
 // A rule that has been lifted is read as none. A cordon's node may be empty.
 std::string write_cordon(const std::string& reason, std::optional<Duration> length);

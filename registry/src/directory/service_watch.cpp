@@ -82,10 +82,17 @@ void ServiceWatch::on_gone(const std::string& name) {
 
 // An eviction's record is written with the removal of its nodes, so it is there by now.
 asio::awaitable<Status> ServiceWatch::on_current() {
-  if (!keeper_.empty()) {
+  const bool deserted =
+      std::none_of(nodes_.begin(), nodes_.end(), [](const auto& node) { return node.second.ok(); });
+  if (!deserted) last_resort_.clear();
+  if (deserted || !keeper_.empty()) {
     const zk::Response evicted = co_await session().watch_children(paths::kEvictions);
     if (evicted.outcome == zk::Outcome::disconnected) co_return evicted.error("list the evictions");
     keeper_.forget({evicted.children.begin(), evicted.children.end()});
+    if (deserted && rules_ != nullptr) {
+      const Status read = co_await last_resort_.update(session(), interface_, evicted.children);
+      if (!read) co_return read;
+    }
   }
   whole_ = true;
   publish();
@@ -109,6 +116,7 @@ void ServiceWatch::publish() {
     }
   }
   listing.vanished = keeper_.kept(listing.providers.size(), session().loop().now());
+  last_resort_.add_to(listing.vanished);
   if (rules_ != nullptr) listing.rules = rules_->book().rules_for(interface_);
   give_up_.cancel();
   const std::uint64_t before = feed_->version();

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "directory/last_resort.h"
 #include "directory/live_rules.h"
 #include "discovery/list_keeper.h"
 #include "roost/discovery/feed.h"
@@ -37,6 +38,7 @@ class ServiceWatch final : public Mirror {
   SnapshotStore* snapshots_;
   std::map<std::string, Result<Provider>> nodes_;  // By name.
   ListKeeper keeper_;
+  LastResort last_resort_;
   bool whole_ = false;  // `nodes_` is all that ZooKeeper had at some moment.
   bool from_snapshot_ = false;
   Timer give_up_{[this] { feed_->publish(session().unreachable()); }};

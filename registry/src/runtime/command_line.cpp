@@ -50,6 +50,8 @@ std::optional<int> parse_command_line(int argc, const char* const* argv, const s
     const Option& option = options[index];
     CLI::Option* flag =
         declare(app, option.name, option.help)->type_name(option.kind)->default_str(option.get());
+    // The first call is what makes CLI11 take a bare flag for true.
+    if (option.kind == "BOOLEAN") flag->expected(0)->expected(0, 1);
     if (index >= own_count) flag->group("Settings");
   }
 

@@ -3,7 +3,9 @@
 #include <set>
 
 #include "roost/io/sleep.h"
-#include "roost/v1/heartbeat.roost.h"
+#include "roost/v1/monitor.roost.h"
+#include "runtime/traffic_report.h"
+#include "runtime/vital_signs.h"
 
 namespace roost {
 namespace {
@@ -22,14 +24,13 @@ Duration period_in(const v1::BeatReply& reply) {
 
 }  // namespace
 
-HeartbeatSender::HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops,
-                                 const std::list<WorkerPool>& workers, std::shared_ptr<Feed> monitors,
-                                 v1::BeatRequest identity)
+HeartbeatSender::HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const ServiceTable& services,
+                                 std::shared_ptr<Feed> monitors, std::string secret)
     : open_channel_(std::move(open_channel)),
       loops_(loops),
-      workers_(workers),
+      services_(services),
       monitors_(std::move(monitors)),
-      identity_(std::move(identity)) {
+      secret_(std::move(secret)) {
   const auto follow = [this] { loop_.post([this] { follow_monitors(); }); };
   subscription_ = monitors_->subscribe(follow);
   follow();
@@ -68,37 +69,43 @@ void HeartbeatSender::follow_monitors() {
 
 asio::awaitable<void> HeartbeatSender::beat(std::string monitor) {
   const std::shared_ptr<Channel> channel = open_channel_(monitor);
-  const v1::HeartbeatClient client(channel);
+  const v1::MonitorClient client(channel);
   const Log& log = loop_.log();
-  VitalSigns vital_signs(loops_, workers_);
+  VitalSigns vital_signs(loops_, services_.pools());
+  TrafficReport traffic(services_, loop_.now());
   Duration period = kPeriodUntilTold;
   bool withholding = false;
   std::uint64_t failures_in_a_row = 0;
   for (;;) {
     const TimePoint began = loop_.now();
-    if (const auto stuck = vital_signs.check(began)) {
-      if (!std::exchange(withholding, true)) log.warn("withholding heartbeats: {}", *stuck);
-    } else {
-      if (std::exchange(withholding, false)) log.info("sending heartbeats again");
-      const auto reply = co_await client.Beat(std::max(period, kShortestTimeout), identity_);
-      if (reply) {
-        period = period_in(*reply);
-        if (std::exchange(failures_in_a_row, 0) != 0) log.info("the monitor at {} answers again", monitor);
-      } else if (++failures_in_a_row > 1) {
-        // Pings and back-off keep their own time, which may be longer than the monitor's patience.
-        channel->lane(loop_).start_afresh();
-      } else if (reply.error().code() != Code::cancelled) {
-        log.warn("a heartbeat to the monitor at {} failed: {}", monitor, reply.error().message());
-      }
+    v1::BeatRequest request;
+    request.set_secret(secret_);
+    request.set_stuck(vital_signs.check(began).value_or(""));
+    traffic.add_to(request, began);
+    if (withholding == request.stuck().empty()) {
+      withholding = !withholding;
+      withholding ? log.warn("withholding heartbeats: {}", request.stuck())
+                  : log.info("sending heartbeats again");
+    }
+    const auto reply = co_await client.Beat(std::max(period, kShortestTimeout), request);
+    if (reply) {
+      period = period_in(*reply);
+      if (std::exchange(failures_in_a_row, 0) != 0) log.info("the monitor at {} answers again", monitor);
+    } else if (++failures_in_a_row > 1) {
+      // Pings and back-off keep their own time, which may be longer than the monitor's patience.
+      channel->lane(loop_).start_afresh();
+    } else if (reply.error().code() != Code::cancelled) {
+      log.warn("a heartbeat to the monitor at {} failed: {}", monitor, reply.error().message());
     }
     co_await sleep_until(began + period);
   }
 }
 
 asio::awaitable<void> HeartbeatSender::say_goodbye(std::string monitor) {
-  v1::BeatRequest goodbye = identity_;
+  v1::BeatRequest goodbye;
+  goodbye.set_secret(secret_);
   goodbye.set_leaving(true);
-  const v1::HeartbeatClient client(open_channel_(monitor));
+  const v1::MonitorClient client(open_channel_(monitor));
   const auto reply = co_await client.Beat(kShortestTimeout, goodbye);
   if (!reply) {
     loop_.log().debug("the monitor at {} was not told of leaving: {}", monitor, reply.error().message());

@@ -5,19 +5,18 @@
 #include "client/channel.h"
 #include "io/countdown.h"
 #include "io/task_group.h"
-#include "roost/v1/heartbeat.pb.h"
-#include "runtime/vital_signs.h"
+#include "server/service_table.h"
 
 namespace roost {
 
 // Sends one server's heartbeats to every monitor in the registry, at the period that each asks for, and
-// withholds them while the server is stuck. It works on the first loop, but is not for use on any.
+// says why instead while the server is stuck. It works on the first loop, but is not for use on any.
 class HeartbeatSender {
  public:
   using ChannelOpener = std::function<std::shared_ptr<Channel>(const std::string& address)>;
 
-  HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const std::list<WorkerPool>& workers,
-                  std::shared_ptr<Feed> monitors, v1::BeatRequest identity);
+  HeartbeatSender(ChannelOpener open_channel, LoopGroup& loops, const ServiceTable& services,
+                  std::shared_ptr<Feed> monitors, std::string secret);
   HeartbeatSender(const HeartbeatSender&) = delete;
   HeartbeatSender& operator=(const HeartbeatSender&) = delete;
   ~HeartbeatSender();
@@ -33,9 +32,9 @@ class HeartbeatSender {
   ChannelOpener open_channel_;
   LoopGroup& loops_;
   EventLoop& loop_ = loops_[0];
-  const std::list<WorkerPool>& workers_;
+  const ServiceTable& services_;
   std::shared_ptr<Feed> monitors_;
-  const v1::BeatRequest identity_;
+  const std::string secret_;
   TaskGroup tasks_{loop_};
   std::map<std::string, TaskGroup::Task*> beating_;  // By the monitor's address. Only cancelling ends one.
   Subscription subscription_;

@@ -43,13 +43,17 @@ std::vector<std::string> served_protocols() {
 }
 
 std::vector<std::unique_ptr<Service>> make_standard_services(
-    [[maybe_unused]] const ServiceTable& services, [[maybe_unused]] const std::stop_token& stopping) {
+    [[maybe_unused]] const ServiceTable& services, [[maybe_unused]] const ServerSettings& settings,
+    [[maybe_unused]] const std::stop_token& stopping) {
   std::vector<std::unique_ptr<Service>> standard;
   if constexpr (kWithGrpc) {
     standard.push_back(admin::make_health(services, stopping));
     for (const char* version : {"v1", "v1alpha"}) {
       standard.push_back(admin::make_reflection(version, services, stopping));
     }
+  }
+  if constexpr (kWithHttp) {
+    if (!settings.pages.empty()) standard.push_back(admin::make_pages(settings));
   }
   return standard;
 }

@@ -20,6 +20,7 @@ std::vector<std::string> served_protocols();
 // The services that every server has without registering them. Their streams end when `stopping` is asked to
 // stop.
 std::vector<std::unique_ptr<Service>> make_standard_services(const ServiceTable& services,
+                                                             const ServerSettings& settings,
                                                              const std::stop_token& stopping);
 
 }  // namespace roost

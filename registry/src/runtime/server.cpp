@@ -2,8 +2,8 @@
 
 #include <boost/asio/signal_set.hpp>
 #include <csignal>
-#include <random>
 
+#include "directory/identity.h"
 #include "discovery/advertise.h"
 #include "runtime/heartbeat_sender.h"
 #include "runtime/protocols.h"
@@ -12,11 +12,6 @@
 
 namespace roost {
 namespace {
-
-std::string new_instance_id() {
-  std::random_device device;
-  return fmt::format("{:08x}{:08x}{:08x}", device(), device(), device());
-}
 
 Error cut_off(const Frontend::DrainReport& report, Duration timeout) {
   constexpr std::size_t kMostNamed = 20;
@@ -135,9 +130,9 @@ class Server::State {
     effective.server = settings_;
     if (Status valid = validate(effective); !valid) return valid;
 
-    standard_services_ = make_standard_services(services_, stopping_.get_token());
+    standard_services_ = make_standard_services(services_, settings_, stopping_.get_token());
     for (const auto& standard : standard_services_) services_.add_standard(*standard);
-    if (Status opened = services_.open(settings_); !opened) return opened;
+    if (Status opened = services_.open(settings_, runtime_.loops().size()); !opened) return opened;
     pools_made_ = true;
     frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection,
                       runtime_.hub().transports());
@@ -165,13 +160,9 @@ class Server::State {
   }
 
   Status publish() {
-    v1::BeatRequest identity;
-    identity.set_instance(instance_);
-    identity.set_address(address_.to_string());
     const bool is_monitor = services_.implementations().contains(kMonitorInterface);
     Offer offer;
     for (const auto& [interface, implementation] : services_.implementations()) {
-      identity.add_interfaces(interface);
       Provider& provider = offer[interface];
       provider.address = address_;
       provider.implementation = implementation;
@@ -180,7 +171,7 @@ class Server::State {
       provider.zone = settings_.zone.empty() ? runtime_.settings().zone : settings_.zone;
       provider.tags = *parse_tags(settings_.tags);
       provider.started = runtime_.loops()[0].now();
-      provider.instance = identity.instance();
+      provider.instance = instance_;
       provider.heartbeats = !is_monitor;
     }
 
@@ -194,8 +185,8 @@ class Server::State {
       const auto open_channel = [this](const std::string& monitor) {
         return runtime_.channel(kMonitorInterface, fmt::format("{}://{}", kNativeProtocol, monitor));
       };
-      heartbeats_.emplace(open_channel, runtime_.loops(), services_.pools(),
-                          registry.watch(kMonitorInterface), std::move(identity));
+      heartbeats_.emplace(open_channel, runtime_.loops(), services_, registry.watch(kMonitorInterface),
+                          secret_);
     }
     return {};
   }
@@ -212,7 +203,8 @@ class Server::State {
   std::vector<std::unique_ptr<Service>> standard_services_;
   ServiceTable services_;
   Endpoint address_;
-  const std::string instance_ = new_instance_id();
+  const std::string secret_ = new_secret();
+  const std::string instance_ = instance_of(secret_);
   asio::io_context waiting_room_;  // Where `run` waits for a signal.
   std::optional<Frontend> frontend_;
   std::unique_ptr<Registration> registration_;

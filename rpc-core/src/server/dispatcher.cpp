@@ -34,7 +34,9 @@ struct Dispatcher::Runner : Listed {
 };
 
 detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const detail::CallRequest& request) {
+  const ServiceTable::Route* route = nullptr;
   const auto refuse = [&](const Error& error) {
+    if (route != nullptr) route->meters[loop_.index()].count(true);
     report_refusal(request.method, *responder.remote(), error);
     responder.respond(request.id, error, nullptr);
     return nullptr;
@@ -44,7 +46,7 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
     return refuse(
         Error(Code::unavailable, "the server is shutting down", Execution::did_not_run, Cause::draining));
   }
-  const ServiceTable::Route* route = server_.services.find(request.method, is_stream(request.shape));
+  route = server_.services.find(request.method, is_stream(request.shape));
   if (route == nullptr) return refuse(server_.services.no_such_method(request.method));
   if (!oneway && request.arrival + request.timeout <= loop_.now()) {
     return refuse(deadline_exceeded("the deadline passed before the handler began"));

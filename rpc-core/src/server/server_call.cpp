@@ -185,12 +185,15 @@ void ServerCall::set_exception(const std::exception_ptr& exception) {
 
 void ServerCall::end() {
   running_ = false;
-  task_ = nullptr;
+  const bool waited = std::exchange(task_, nullptr) != nullptr;
   deadline_timer_.cancel();
   admission_.leave();
   held_.set(0);
   if (stream_) end_stream();
   if (interceptors_entered_ != 0) run_after_interceptors();
+  Meter& meter = route_->meters[loop_.index()];
+  meter.count(!*outcome_ || cancelled_for_);
+  if (!is_stream(route_->handler->shape)) meter.time(arrival(), waited, [this] { return loop_.now(); });
 
   if (!*outcome_ && !outcome_->error().details().empty()) {
     outcome_ = detail::pack_details(outcome_->error(), reply_metadata());

@@ -54,18 +54,29 @@ void ServiceTable::for_each_route(const std::function<void(Route&)>& visit) {
   for (auto& [key, route] : untyped_) visit(route);
 }
 
-Status ServiceTable::open(const ServerSettings& settings) {
+Status ServiceTable::open(const ServerSettings& settings, std::size_t loops) {
   const std::size_t workers = settings.workers != 0 ? settings.workers : std::max(16U, 4 * usable_cores());
   WorkerPool& for_calls = pools_.emplace_back(workers, settings.worker_queue);
   // A stream may hold its thread for hours, so none waits for one, or takes one from the unary calls.
   WorkerPool& for_streams = pools_.emplace_back(settings.stream_workers, 0);
-  for_each_route(
-      [&](Route& route) { route.workers = is_stream(route.handler->shape) ? &for_streams : &for_calls; });
+  for_each_route([&](Route& route) {
+    route.workers = is_stream(route.handler->shape) ? &for_streams : &for_calls;
+    route.meters = meters_.try_emplace(description_of(*route.service).interface, loops).first->second.data();
+  });
   // An interface sorts before its methods, so a method's own pool wins.
   for (const auto& [name, limits] : settings.limits) {
     if (Status applied = apply(name, limits); !applied) return applied;
   }
   return {};
+}
+
+std::map<std::string, Meter::Reading> ServiceTable::read_meters() const {
+  std::map<std::string, Meter::Reading> readings;
+  for (const auto& [interface, meters] : meters_) {
+    if (!implementations_.contains(interface)) continue;
+    for (const Meter& meter : meters) meter.add_to(readings[interface]);
+  }
+  return readings;
 }
 
 Status ServiceTable::apply(const std::string& name, const Limits& limits) {

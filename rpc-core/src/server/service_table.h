@@ -10,6 +10,7 @@
 #include "io/worker_pool.h"
 #include "roost/server/server_settings.h"
 #include "roost/server/service.h"
+#include "server/meter.h"
 
 namespace roost {
 
@@ -42,6 +43,7 @@ class ServiceTable {
     WorkerPool* workers = nullptr;
     std::vector<Gate*> gates;
     const google::protobuf::MethodDescriptor* schema = nullptr;
+    Meter* meters = nullptr;  // One for each loop.
 
     bool takes_any_method() const { return handler->method.name().empty(); }
   };
@@ -50,7 +52,7 @@ class ServiceTable {
   // One that is served but not registered. It gives way to the user's own of the same interface.
   void add_standard(Service& service);
   // Fails if a limit names nothing that has been added.
-  Status open(const ServerSettings& settings);
+  Status open(const ServerSettings& settings, std::size_t loops);
 
   // Null if there is no such method.
   const Route* find(std::string_view path, bool stream) const {
@@ -68,6 +70,8 @@ class ServiceTable {
   // The implementing class of each interface that is registered.
   const std::map<std::string, std::string>& implementations() const { return implementations_; }
   const std::list<WorkerPool>& pools() const { return pools_; }
+  // By interface, of those that are registered.
+  std::map<std::string, Meter::Reading> read_meters() const;
 
  private:
   const Route* find_untyped(std::string_view path, bool stream) const;
@@ -79,6 +83,7 @@ class ServiceTable {
   std::map<std::pair<std::string_view, bool>, Route> untyped_;  // By interface, and whether for streams.
   std::map<std::string, std::string> implementations_;
   std::map<std::string, const google::protobuf::ServiceDescriptor*, std::less<>> schemas_;
+  std::map<std::string, std::vector<Meter>> meters_;
   std::list<Gate> gates_;
   std::list<WorkerPool> pools_;
 };

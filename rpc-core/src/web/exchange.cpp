@@ -6,12 +6,14 @@
 #include "base/text.h"
 #include "call/error_details.h"
 #include "roost/v1/errors.pb.h"
+#include "roost/v1/pages.pb.h"
 #include "web/json.h"
 
 namespace roost::web {
 namespace {
 
 constexpr std::string_view kJson = "application/json";
+constexpr std::string_view kGetPage = "roost.v1.Pages/Get";
 constexpr unsigned kNotFound = 404;
 constexpr unsigned kMethodNotAllowed = 405;
 constexpr unsigned kUnsupportedMediaType = 415;
@@ -59,6 +61,12 @@ Status Exchange::refuse(unsigned status, Error error) {
 
 Status Exchange::begin(RequestHead& head, const detail::CallSink& sink) {
   caller_reads_gzip_ = head.reads_gzip();
+  if (head.verb == "GET" && !sink.describe(head.method) && sink.describe(kGetPage)) {
+    v1::PageRequest request;
+    request.set_path(fmt::format("/{}", std::exchange(head.method, kGetPage)));
+    page_request_ = request.SerializeAsString();
+    return head.fault;
+  }
   if (head.verb != "POST") {
     return refuse(kMethodNotAllowed,
                   unimplemented(fmt::format("{} is not served: POST to /<interface>/<method>", head.verb)));
@@ -105,14 +113,15 @@ Status Exchange::decode(RequestHead& head, std::string_view body, std::size_t li
   }
   call.method = head.method;
   call.shape = detail::Shape::unary;
-  call.message = {body};
+  call.message = {page_request_ ? *page_request_ : body};
   call.extras = std::move(*extras);
   call.timeout = head.timeout;
   return {};
 }
 
 Response Exchange::respond(const Result<Buffer>& outcome, const detail::Extras* extras,
-                           bool gzip_by_default) const {
+                           bool gzip_by_default) {
+  if (outcome && page_request_) return page_response(*outcome);
   if (!outcome && extras == nullptr) return failure_response(outcome.error(), refusal_status_);
   if (extras == nullptr) return success_response(*outcome, std::nullopt, gzip_by_default);
   if (outcome && !extras->attachment.empty()) {
@@ -125,6 +134,18 @@ Response Exchange::respond(const Result<Buffer>& outcome, const detail::Extras* 
     if (entry.first != detail::kDetailsKey) append_headers(response.headers, {&entry, 1}, "trailer-");
   }
   return response;
+}
+
+Response Exchange::page_response(const Buffer& reply) {
+  v1::PageReply page;
+  if (!page.ParseFromArray(reply.view().data(), static_cast<int>(reply.size()))) {
+    return failure_response(internal("the page is not a valid PageReply"));
+  }
+  decoded_ = printable(page.content_type());
+  return {200,
+          decoded_,
+          {{"cache-control", "no-store"}, {"x-content-type-options", "nosniff"}},
+          Buffer::copy_of(page.body())};
 }
 
 Response Exchange::success_response(const Buffer& reply, std::optional<bool> gzip,

@@ -29,15 +29,17 @@ class Exchange {
   Status refuse_body(std::size_t size, std::size_t limit) {
     return refuse(kContentTooLarge, body_too_large(size, limit));
   }
-  Response respond(const Result<Buffer>& outcome, const detail::Extras* extras, bool gzip_by_default) const;
+  Response respond(const Result<Buffer>& outcome, const detail::Extras* extras, bool gzip_by_default);
 
  private:
   Status refuse(unsigned status, Error error);
+  Response page_response(const Buffer& reply);
   Response success_response(const Buffer& reply, std::optional<bool> gzip, bool gzip_by_default) const;
 
   const google::protobuf::MethodDescriptor* json_schema_ = nullptr;  // Null for binary messages.
   bool caller_reads_gzip_ = false;
   unsigned refusal_status_ = 0;
+  std::optional<std::string> page_request_;
   std::string decoded_;
 };
 

@@ -10,7 +10,7 @@
 namespace roost {
 
 // The monitors are the providers of this interface.
-inline constexpr const char* kMonitorInterface = "roost.v1.Heartbeat";
+inline constexpr const char* kMonitorInterface = "roost.v1.Monitor";
 
 // One server's entries, by interface. They share an address and an instance id.
 using Offer = std::map<std::string, Provider>;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -19,6 +20,11 @@ struct Limits {
   // methods.
   std::size_t workers = 0;
   std::size_t worker_queue = 4096;
+};
+
+struct Page {
+  std::string content_type;
+  std::string body;
 };
 
 struct ServerSettings {
@@ -50,6 +56,8 @@ struct ServerSettings {
 
   // The first is the outermost.
   std::vector<std::shared_ptr<ServerInterceptor>> interceptors{};
+  // What an HTTP GET of each path, such as "/metrics", gives. They run as plain handlers do.
+  std::map<std::string, std::function<Result<Page>()>> pages{};
 
   // How long stopping waits for calls in flight.
   Duration drain_timeout = std::chrono::seconds(25);

@@ -1,10 +1,20 @@
-#include "daemon/heartbeat_receiver.h"
+#include <sys/resource.h>
+
+#include "api/service.h"
 #include "directory/zookeeper_registry.h"
 #include "roost/roost.h"
 #include "runtime/registry_url.h"
 
 namespace roost::monitor {
 namespace {
+
+// Each server has a connection.
+void raise_descriptor_limit() {
+  rlimit limit{};
+  if (getrlimit(RLIMIT_NOFILE, &limit) != 0) return;
+  limit.rlim_cur = limit.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &limit);
+}
 
 int run(int argc, char** argv) {
   using namespace std::chrono_literals;
@@ -19,7 +29,8 @@ int run(int argc, char** argv) {
                           1000),
            Option::duration("window", rules.window, "How long an idle event counts", 10ms),
            Option::duration("readmit-after", rules.readmit_after,
-                            "The clean spell before a server's first return", 1ms)})) {
+                            "The clean spell before a server's first return", 1ms),
+           Option::boolean("dry-run", rules.dry_run, "Record verdicts, and remove nothing")})) {
     return *exit_code;
   }
   const RegistryUrl url = *parse_registry_url(settings.registry);
@@ -31,15 +42,18 @@ int run(int argc, char** argv) {
     return 2;
   }
 
+  raise_descriptor_limit();
+  Service service(rules);
+  service.attach_to(settings);
   const auto registry =
       std::make_shared<ZooKeeperRegistry>(*location, settings.zookeeper, Log(settings.logger));
   Runtime runtime(settings, registry);
-  HeartbeatReceiver receiver(registry->session(), rules);
+
   Server server(runtime);
-  server.add(receiver);
+  server.add(service);
   // A stopping monitor refuses heartbeats, so it must not judge the silence that follows.
-  const Status served = server.run({.started = [&] { receiver.start_judging(server.address()); },
-                                    .stopping = [&] { receiver.stop_judging(); }});
+  const Status served = server.run({.started = [&] { service.start(registry->session(), server.address()); },
+                                    .stopping = [&] { service.stop(); }});
   return served ? 0 : 1;
 }
 
