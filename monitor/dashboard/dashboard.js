@@ -11,7 +11,6 @@ const TONES = {
 const search = document.getElementById('search');
 let answeredAt = null;
 let latestRequest = 0;
-let timer = null;
 
 function element(tag, className, ...children) {
   const made = document.createElement(tag);
@@ -36,6 +35,7 @@ const cell = (...children) => element('td', '', ...children);
 const words = (name) => name.toLowerCase().replace('_', ' ');
 const toneOf = (name) => Object.keys(TONES).find((tone) => TONES[tone].includes(name)) || 'warn';
 const badge = (name) => element('span', `badge ${toneOf(name)}`, words(name));
+const exact = (count) => count.toLocaleString('en');
 const rounded = (value) => value.toLocaleString('en', {maximumSignificantDigits: 3});
 
 function searchFor(text, label = text, className = '') {
@@ -96,9 +96,9 @@ function showStatus(status) {
   if (dryRun) banners.push(['note', 'Dry run: verdicts are recorded, and nothing is removed']);
   showBanners(banners, Boolean(stale));
   show('counts', Object.keys(serversByState).sort().map((state) =>
-    searchFor(words(state), `${serversByState[state].toLocaleString('en')} ${words(state)}`, `badge ${toneOf(state)}`)));
+    searchFor(words(state), `${exact(serversByState[state])} ${words(state)}`, `badge ${toneOf(state)}`)));
 
-  const note = (shown, all) => (shown < all ? `the first ${shown} of ${all.toLocaleString('en')}; search for the rest` : '');
+  const note = (shown, all) => (shown < all ? `the first ${shown} of ${exact(all)}; search for the rest` : '');
   show('interfaces', interfaces.slice(0, 20).map(interfaceRow));
   say('interfaces-note', note(20, interfaces.length));
   show('servers', servers.map(serverRow));
@@ -107,11 +107,11 @@ function showStatus(status) {
   say('span', `Heartbeats, last ${seconds < 120 ? `${rounded(seconds)} s` : `${rounded(seconds / 60)} min`}`);
 }
 
-async function call(method, limit) {
+async function call(method) {
   const response = await fetch(`roost.v1.Monitor/${method}`, {
     method: 'POST',
     headers: {'content-type': 'application/json'},
-    body: JSON.stringify({search: search.value, limit}),
+    body: JSON.stringify({search: search.value, limit: MOST_ROWS}),
     signal: AbortSignal.timeout(3000),
   });
   const reply = await response.json();
@@ -121,9 +121,8 @@ async function call(method, limit) {
 
 async function refresh() {
   const request = ++latestRequest;
-  clearTimeout(timer);
   try {
-    const [status, {events = []}] = await Promise.all([call('GetStatus', MOST_ROWS), call('GetHistory', MOST_ROWS / 2)]);
+    const [status, {events = []}] = await Promise.all([call('GetStatus'), call('GetHistory')]);
     if (request !== latestRequest) return;
     answeredAt = new Date();
     showStatus(status);
@@ -134,7 +133,7 @@ async function refresh() {
     const since = answeredAt ? `This is as of ${answeredAt.toLocaleTimeString('sv')}. ` : '';
     showBanners([['bad', `${since}The monitor does not answer: ${error.message}`]], true);
   }
-  timer = setTimeout(refresh, 1000);
+  setTimeout(() => request === latestRequest && refresh(), 1000);
 }
 
 search.addEventListener('input', refresh);

@@ -105,6 +105,11 @@ TEST_F(GuardTest, WithNothingListedOldAndNewCallersTryTheEvicted) {
   const LabServer other(settings());
   ASSERT_TRUE(comes_to_know(caller, {other.address()}));
   EXPECT_EQ(spread(caller.lab(), 10)[other.address()], 10);
+  ASSERT_THAT(other.runtime.registry().cordon(other.address(), ""), Succeeds());
+  const Scratch state;
+  Settings with_state = settings();
+  with_state.zookeeper.state_directory = state.path();
+  EXPECT_EQ(spread(Node(with_state).lab(), 10)[server.address], 10);
 }
 
 TEST_F(GuardTest, AStrayHeartbeatCannotSpeakForAServerThatIsNeverHeard) {
@@ -182,6 +187,38 @@ TEST_F(GuardTest, ASuccessorTakesOverAndLosingEveryMonitorStrandsNobody) {
   second.signal(SIGKILL);
   ASSERT_TRUE(returns(server));
   EXPECT_THAT(Node(settings()).lab().blocking().Echo(note("")), Succeeds());
+}
+
+TEST_F(GuardTest, ADryRunWorksUnderAChroot) {
+  const std::vector<std::string> chroot{"--registry", zookeeper.url() + "/team"};
+  start_monitor({chroot[0], chroot[1], "--dry-run"});
+  const Watched server = greeter(chroot);
+  server.signal(SIGSTOP);
+  history_comes_to(server.address, {v1::Event::JOIN, v1::Event::EVICTION});
+}
+
+TEST_F(GuardTest, ARefusalByZooKeeperIsShown) {
+  start_monitor();
+  const Watched server = greeter();
+  tree->make_read_only(kEvictions);
+  server.signal(SIGSTOP);
+  EXPECT_TRUE(eventually([&] {
+    return ::testing::Value(status().guards(), Contains(HasSubstr("not authorised at /roost/evictions")));
+  }));
+}
+
+TEST_F(GuardTest, AMonitorWithoutDescriptorsStillLetsAServerReturn) {
+  start_monitor({"--readmit-after", "2s"});
+  const Watched server = lab();
+  freeze(server);
+  server.signal(SIGCONT);
+  ASSERT_TRUE(eventually([&] {
+    return status(server.address).servers(0).detail().find("after 1") != std::string::npos ||
+           tree->has(server.path);
+  }));
+  const rlimit starved{3, 3};
+  ASSERT_EQ(prlimit(monitor->id(), RLIMIT_NOFILE, &starved, nullptr), 0);
+  EXPECT_TRUE(returns(server));
 }
 
 TEST_F(GuardTest, ADryRunRecordsItsVerdictsAndRemovesNothing) {

@@ -255,6 +255,27 @@ TEST(Verdicts, ARealScaleDownLiftsTheGuardByItself) {
   EXPECT_THAT(world.watchers[0].judge->guards(), IsEmpty());
 }
 
+TEST(Verdicts, AnEvictedServerReturnsByProbesIfANewMonitorCannotHearIt) {
+  const monitor::Rules rules;
+  TimePoint now;
+  monitor::Judge judge(rules, now);
+  Provider provider;
+  provider.instance = std::to_string(1);
+  provider.heartbeats = true;
+  judge.roster().recorded({.provider = provider, .time = now}, now);
+  for (bool lifted = false; !lifted && now < TimePoint(1h); now += 1s) {
+    const auto review = judge.review({"", true}, now);
+    // A proxy in front of it refuses for a while.
+    if (!review.to_probe.empty()) {
+      judge.roster().probed(provider.instance,
+                            now < TimePoint(1min) ? monitor::Probe::refused : monitor::Probe::answered, now);
+    }
+    judge.roster().examined(provider.instance, true, now);
+    lifted = !review.orders.empty() && review.orders.front().kind == Kind::lift;
+  }
+  EXPECT_NEAR(static_cast<double>(now.time_since_epoch() / 1s), 330, 10);
+}
+
 TEST(Verdicts, OneThatNoMonitorCanReachOrThatPromisedNothingIsNotJudged) {
   World world({4});
   world.servers[0].cut_off[0] = true;

@@ -25,7 +25,8 @@ Page metrics_of(const Monitor& monitor) {
   single("elected", "Whether this monitor is the one that acts.", monitor.standing().elected ? 1 : 0);
   single("self_preservation", "Whether too many servers are silent for any to be evicted.",
          monitor.judge().preserving() ? 1 : 0);
-  single("impaired", "Whether it lacks ZooKeeper or file descriptors.", status.stale().empty() ? 0 : 1);
+  single("impaired", "Whether it lacks ZooKeeper, leave to write there, or file descriptors.",
+         status.stale().empty() && monitor.refusal().empty() ? 0 : 1);
   single("heartbeats_total", "Heartbeats from registered servers.", monitor.heartbeats());
 
   family("servers", "Servers by state.");

@@ -143,6 +143,7 @@ v1::StatusReply status_of(const Monitor& monitor, const v1::Query& query) {
   reply.set_dry_run(rules.dry_run);
   reply.set_stale(monitor.standing().impairment);
   reply.mutable_guards()->Add(monitor.judge().guards().begin(), monitor.judge().guards().end());
+  if (const std::string refusal = monitor.refusal(); !refusal.empty()) reply.add_guards(refusal);
   *reply.mutable_timeline_step() =
       google::protobuf::util::TimeUtil::NanosecondsToDuration(Timeline::step(rules).count());
 

@@ -5,8 +5,18 @@
 
 namespace roost::monitor {
 
+namespace {
+
+constexpr Duration kWaitAfterRefusal = std::chrono::seconds(1);
+
+}  // namespace
+
+std::string Executor::refusal() const {
+  return session().loop().now() < retry_at_ + kWaitAfterRefusal ? refusal_ : "";
+}
+
 void Executor::carry_out(std::vector<Order> orders, std::optional<std::string> term, TimePoint stale_at) {
-  if (busy_ || orders.empty()) return;
+  if (busy_ || orders.empty() || session().loop().now() < retry_at_) return;
   orders_ = std::move(orders);
   term_ = std::move(term);
   stale_at_ = stale_at;
@@ -24,9 +34,10 @@ asio::awaitable<Status> Executor::reconcile() {
     if (outcome) outcome = done;
   }
   busy_ = false;
-  if (!outcome && outcome.error().cause() != Cause::registry_unreachable &&
-      std::exchange(last_failure_, outcome.error().message()) != outcome.error().message()) {
-    log().error("{}", last_failure_);
+  if (outcome || outcome.error().cause() == Cause::registry_unreachable) co_return Status();
+  retry_at_ = session().loop().now() + kWaitAfterRefusal;
+  if (std::exchange(refusal_, outcome.error().message()) != outcome.error().message()) {
+    log().error("{}", refusal_);
   }
   co_return Status();
 }

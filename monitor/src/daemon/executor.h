@@ -15,6 +15,8 @@ class Executor final : public zk::Reconciler {
   // Ignored while earlier ones are being carried out. Those not begun by `stale_at` are dropped. Without a
   // term, nothing is written.
   void carry_out(std::vector<Order> orders, std::optional<std::string> term, TimePoint stale_at);
+  // Why ZooKeeper has just refused an order, if it has.
+  std::string refusal() const;
 
  private:
   asio::awaitable<Status> reconcile() override;
@@ -27,7 +29,8 @@ class Executor final : public zk::Reconciler {
   std::optional<std::string> term_;
   TimePoint stale_at_;
   bool busy_ = false;
-  std::string last_failure_;
+  std::string refusal_;
+  TimePoint retry_at_;
 };
 
 }  // namespace roost::monitor

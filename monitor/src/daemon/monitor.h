@@ -22,6 +22,7 @@ class Monitor {
   const Judge& judge() const { return judge_; }
   const Judge::Standing& standing() const { return standing_; }
   const std::string& leader() const { return election_->leader(); }
+  std::string refusal() const { return executor_->refusal(); }
   const RuleBook& traffic_rules() const { return census_.rules(); }
   const Chronicle& chronicle() const { return history_->chronicle(); }
   std::uint64_t heartbeats() const { return heartbeats_; }

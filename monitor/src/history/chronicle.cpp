@@ -18,7 +18,8 @@ std::chrono::milliseconds time_of(const v1::Event& event) {
 
 // `told` is all that has been written of its subject, the latest first.
 bool repeats(const v1::Event& event, const std::vector<const v1::Event*>& told, Duration skew) {
-  if (told.front()->kind() == event.kind()) return true;
+  // A monitor that missed the goodbye takes a drain for something worse.
+  if (told.front()->kind() == event.kind() || told.front()->kind() == v1::Event::DRAIN) return true;
   return std::any_of(told.begin(), told.end(), [&](const v1::Event* earlier) {
     return earlier->kind() == event.kind() &&
            time_of(*earlier) + std::chrono::ceil<std::chrono::milliseconds>(skew) >= time_of(event);

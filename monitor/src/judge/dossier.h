@@ -43,6 +43,7 @@ struct Dossier {
   TimePoint last_word;  // Unlike a heartbeat, that may be to say that it is stuck.
   std::string stuck;
   bool leaving = false;
+  bool goodbye_missable = false;  // Since its last word, this monitor may not have been hearing.
 
   std::optional<Probe> probe;  // The latest since its last word.
   std::optional<TimePoint> probing_since;

@@ -41,7 +41,7 @@ Judge::Review Judge::review(const Standing& standing, TimePoint now) {
     const bool unstable = server.expected() && server.stability.unstable(now);
     if (unstable && !impaired && !preserving_) enter(review.ballot.accused, key);
     if (!unstable) server.hold.clear();
-    if (acting_since_) order_repairs(server, review.orders, now);
+    if (standing.elected || rules_.dry_run) order_repairs(server, review.orders, now);
   }
   cast_ballot(review.ballot, now);
   if (acting_since_ && !impaired) order_evictions(review, now);

@@ -112,6 +112,7 @@ bool Roster::heard(const Beat& beat, TimePoint now) {
   server->last_word = now;
   server->leaving = server->leaving || beat.leaving;
   server->stuck = beat.stuck;
+  server->goodbye_missable = false;
   if (beat.stuck.empty()) server->stability.heard(now);
   for (auto& [interface, role] : server->roles) role.load = {};
   for (const auto& [interface, load] : beat.loads) {
@@ -132,7 +133,8 @@ void Roster::disconnected(const std::string& instance, TimePoint now) {
 }
 
 bool Roster::start_probe(Dossier& server, TimePoint now) const {
-  if (now < server.next_probe || server.probing_since || !server.expected()) return false;
+  const bool may_be_alive = server.crashed && !server.leaving && (server.listed() || server.eviction);
+  if (now < server.next_probe || server.probing_since || !(server.expected() || may_be_alive)) return false;
   server.probing_since = now;
   server.next_probe = now - kCrashWatch < server.dropped_at ? now : now + rules_.probe_period();
   return true;
@@ -147,11 +149,14 @@ void Roster::probed(const std::string& instance, Probe outcome, TimePoint now) {
     tell(Kind::unheard, *server, "no heartbeat has come, so it is judged by probing its port", now);
   }
   if (outcome == Probe::refused && !server->refusals_mislead) {
-    server->crashed = true;
-    server->next_examination = now;
+    if (!std::exchange(server->crashed, true)) server->next_examination = now;
   } else if (outcome == Probe::answered) {
-    server->refusals_mislead = false;
-    if (!server->heard && (!server->eviction || server->eviction->by_probe)) server->stability.heard(now);
+    server->refusals_mislead = server->crashed = false;
+    // A wedged pool answers probes too, but must not keep out for ever a server whose heartbeats cannot come.
+    const Eviction* eviction = server->eviction.get();
+    const bool enough =
+        eviction == nullptr || eviction->by_probe || now - eviction->time >= rules_.longest_spell();
+    if (!server->heard && enough) server->stability.heard(now);
   }
 }
 
@@ -174,6 +179,7 @@ void Roster::advance(TimePoint now, bool excused) {
 // Of one that has never been heard, only a port that is mute says anything: all else could be a firewall.
 void Roster::count_silence(Dossier& server, TimePoint now, bool excused) {
   const bool judged = server.expected() && (server.heard || server.probe == Probe::mute);
+  server.goodbye_missable = server.goodbye_missable || excused;
   if (excused || !judged) server.stability.excuse(now);
   Mark mark = Mark::unknown;
   if (judged) mark = server.stability.silence(now) < rules_.overdue() ? Mark::heard : Mark::silent;
@@ -210,11 +216,13 @@ void Roster::follow_comings_and_goings(const std::string& key, Dossier& server, 
     server.loss_untold = false;
     if (!std::exchange(server.end_untold, false)) return;
     server.join_untold = server.removed;
-    std::string evidence = "it is silent, and has no session";
+    std::string_view evidence = "it is silent, and has no session";
     if (server.superseded) evidence = "it went without a goodbye, and another process has its address";
     if (server.crashed) evidence = "its heartbeats ended, and its port refuses connections";
+    const std::string_view doubt =
+        server.goodbye_missable ? "; but this monitor may have missed a goodbye" : "";
     tell(server.leaving ? Kind::drain : Kind::crash, server,
-         server.leaving ? "it stopped on purpose" : evidence, now);
+         server.leaving ? "it stopped on purpose" : fmt::format("{}{}", evidence, doubt), now);
   } else if (server.loss_untold && (server.eviction || waited)) {
     server.loss_untold = false;
     if (server.eviction && !server.eviction->pretended) return;

@@ -82,17 +82,15 @@ void ServiceWatch::on_gone(const std::string& name) {
 
 // An eviction's record is written with the removal of its nodes, so it is there by now.
 asio::awaitable<Status> ServiceWatch::on_current() {
-  const bool deserted =
-      std::none_of(nodes_.begin(), nodes_.end(), [](const auto& node) { return node.second.ok(); });
-  if (!deserted) last_resort_.clear();
-  if (deserted || !keeper_.empty()) {
+  // Other interfaces' evictions are not worth a read from every client.
+  const bool for_calls = rules_ != nullptr;
+  if (for_calls && (!evictions_read_ || nodes_.empty() || !keeper_.empty() || !last_resort_.empty())) {
     const zk::Response evicted = co_await session().watch_children(paths::kEvictions);
     if (evicted.outcome == zk::Outcome::disconnected) co_return evicted.error("list the evictions");
     keeper_.forget({evicted.children.begin(), evicted.children.end()});
-    if (deserted && rules_ != nullptr) {
-      const Status read = co_await last_resort_.update(session(), interface_, evicted.children);
-      if (!read) co_return read;
-    }
+    const Status read = co_await last_resort_.update(session(), interface_, evicted.children);
+    if (!read) co_return read;
+    evictions_read_ = true;
   }
   whole_ = true;
   publish();
@@ -133,6 +131,7 @@ void ServiceWatch::save() const {
       nodes[provider.address.to_string()] = write_provider(provider);
     }
     for (const VanishedProvider& kept : listing.vanished) {
+      if (kept.kept_until == TimePoint::max()) continue;  // It is evicted.
       nodes[kept.provider.address.to_string()] = write_provider(kept.provider);
       (*snapshot.mutable_kept_until())[kept.provider.address.to_string()] = to_wall_time(kept.kept_until);
     }

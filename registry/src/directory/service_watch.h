@@ -41,6 +41,7 @@ class ServiceWatch final : public Mirror {
   LastResort last_resort_;
   bool whole_ = false;  // `nodes_` is all that ZooKeeper had at some moment.
   bool from_snapshot_ = false;
+  bool evictions_read_ = false;
   Timer give_up_{[this] { feed_->publish(session().unreachable()); }};
   Timer snapshot_wait_{[this] { start_from_snapshot(); }};
 };

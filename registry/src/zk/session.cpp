@@ -6,6 +6,15 @@
 #include "io/countdown.h"
 
 namespace roost::zk {
+namespace {
+
+// A path that ends in a slash is not valid, and in a transaction makes the C client free memory that is not
+// its own.
+std::string absolute(const Location& location, const std::string& path) {
+  return path == "/" && !location.chroot.empty() ? location.chroot : location.chroot + path;
+}
+
+}  // namespace
 
 Session::Session(Location location, const ZooKeeperSettings& settings, const Log& log)
     : location_(std::move(location)), settings_(settings), loop_("roost-zookeeper", log) {
@@ -147,15 +156,15 @@ asio::awaitable<Response> Session::send(Request request) {
 }
 
 asio::awaitable<Response> Session::get(const std::string& path, Watch watch) {
-  return send({Request::Kind::get, location_.chroot + path, watch, {}});
+  return send({Request::Kind::get, absolute(location_, path), watch, {}});
 }
 
 asio::awaitable<Response> Session::exists(const std::string& path, Watch watch) {
-  return send({Request::Kind::exists, location_.chroot + path, watch, {}});
+  return send({Request::Kind::exists, absolute(location_, path), watch, {}});
 }
 
 asio::awaitable<Response> Session::commit(Transaction writes) {
-  for (Write& write : writes) write.path.insert(0, location_.chroot);
+  for (Write& write : writes) write.path = absolute(location_, write.path);
   Request request{Request::Kind::commit, {}, Watch::no, writes};
   Response response = co_await send(std::move(request));
   co_return co_await explained(std::move(response), std::move(writes));
@@ -182,7 +191,7 @@ asio::awaitable<std::vector<Response>> Session::get_and_watch_all(std::vector<st
   std::vector<Request> requests;
   std::vector<bool> watched;
   for (std::string& path : paths) {
-    watched.push_back(watches_.reserve(path.insert(0, location_.chroot)));
+    watched.push_back(watches_.reserve(path = absolute(location_, path)));
     requests.push_back({Request::Kind::get, path, watched.back() ? Watch::yes : Watch::no, {}});
   }
   std::vector<Response> responses = co_await send_all(std::move(requests));
@@ -194,7 +203,7 @@ asio::awaitable<std::vector<Response>> Session::get_and_watch_all(std::vector<st
 }
 
 asio::awaitable<Response> Session::watch_children(std::string path) {
-  const Request request{Request::Kind::children, location_.chroot + path, Watch::yes, {}};
+  const Request request{Request::Kind::children, absolute(location_, path), Watch::yes, {}};
   for (;;) {
     Response listed = co_await send(request);
     if (!listed.missing()) co_return listed;
@@ -204,7 +213,7 @@ asio::awaitable<Response> Session::watch_children(std::string path) {
 }
 
 asio::awaitable<Status> Session::create_path(std::string path) {
-  path.insert(0, location_.chroot);
+  path = absolute(location_, path);
   std::vector<Request> creations;
   Transaction writes;
   for (std::size_t end = 0; end != std::string::npos;) {

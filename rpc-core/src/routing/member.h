@@ -32,6 +32,9 @@ struct Member {
 
   std::size_t load(TimePoint now) const { return in_flight + health.penalty(now); }
 
+  // The monitor has removed it, so it is only for when nobody else may be called.
+  bool evicted() const { return kept_until == TimePoint::max(); }
+
   std::string name;
   const Provider* provider = nullptr;  // In the router's listing; null once it has left that.
   std::string instance;

@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <map>
+
+#include "routing/shares.h"
 
 namespace roost {
 namespace {
@@ -92,6 +95,11 @@ std::vector<Member*> Roll::assess(TimePoint now) {
     member->exclusion = exclusion_of(*member, now);
     if (member->exclusion == Exclusion::none) eligible.push_back(member);
   }
+  if (std::all_of(eligible.begin(), eligible.end(), std::mem_fn(&Member::evicted))) return eligible;
+  for (Member* member : eligible) {
+    if (member->evicted()) member->exclusion = Exclusion::departure;
+  }
+  std::erase_if(eligible, std::mem_fn(&Member::evicted));
   return eligible;
 }
 
@@ -106,6 +114,10 @@ Exclusion Roll::exclusion_of(const Member& member, TimePoint now) const {
   }
   if (!shell_.speaks(*member.provider)) return Exclusion::protocol;
   if (!filter_.matches(member.provider->tags)) return Exclusion::filter;
+  if (const Route* route = route_of(member, listing_->rules.routes);
+      route != nullptr && route->percent == 0) {
+    return Exclusion::route;
+  }
   return member.weight == 0 ? Exclusion::no_weight : Exclusion::none;
 }
 
