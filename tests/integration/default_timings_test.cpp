@@ -27,7 +27,7 @@ class DefaultTimings : public MonitorTest {
                              format_duration(Clock::now() - evicted));
   }
 
-  const Pending call;
+  Pending call;
 };
 
 TEST_F(DefaultTimings, AFrozenServer) {

@@ -142,10 +142,9 @@ class Schedule {
         server.cut_off.at(*world_.leader)) {
       return true;
     }
-    std::size_t silent = 0;
-    for (std::size_t index = 0; index < notes_.size(); ++index) {
-      if (world_.now - notes_[index].heard_since.at(*world_.leader) < 3s) ++silent;
-    }
+    const auto silent = std::count_if(notes_.begin(), notes_.end(), [this](const Notes& notes) {
+      return world_.now - notes.heard_since.at(*world_.leader) < 3s;
+    });
     const auto [listed, evicted] = tally(server.interface);
     return silent >= 3 || (listed == 1 && server.condition == Condition::wedged_pool) ||
            evicted >= std::max<std::size_t>((listed + evicted) / 2, 1);

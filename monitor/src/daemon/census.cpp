@@ -54,9 +54,11 @@ void Census::on_interface(const std::string& name, bool present) {
     for (const auto& [node, key] : gone.mapped().keys) roster_.unlisted(name, key, now());
   } else if (check_interface_name(name) && name != kMonitorInterface && !interfaces_.contains(name)) {
     Interface& added = interfaces_[name];
-    added.watch = DirectoryWatch::open(
-        session_, paths::directory(name),
-        [this, name](const std::string& node, const std::string* data) { on_provider(name, node, data); });
+    added.watch =
+        DirectoryWatch::open(session_, paths::directory(name),
+                             [this, interface = name](const std::string& node, const std::string* data) {
+                               on_provider(interface, node, data);
+                             });
   }
 }
 

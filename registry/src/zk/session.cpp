@@ -16,8 +16,8 @@ std::string absolute(const Location& location, const std::string& path) {
 
 }  // namespace
 
-Session::Session(Location location, const ZooKeeperSettings& settings, const Log& log)
-    : location_(std::move(location)), settings_(settings), loop_("roost-zookeeper", log) {
+Session::Session(Location location, ZooKeeperSettings settings, const Log& log)
+    : location_(std::move(location)), settings_(std::move(settings)), loop_("roost-zookeeper", log) {
   loop_.post([this] { open(); });
 }
 

@@ -29,7 +29,7 @@ class Session {
   };
 
   // Connects in the background.
-  Session(Location location, const ZooKeeperSettings& settings, const Log& log);
+  Session(Location location, ZooKeeperSettings settings, const Log& log);
   Session(const Session&) = delete;
   Session& operator=(const Session&) = delete;
   // Lets running tasks finish, for a bounded time, and ends the session.

@@ -119,7 +119,7 @@ Result<PemFiles> read_files(const TlsSettings& settings) {
 
 Result<Context> make_context(const TlsSettings& settings, const PemFiles& files) {
   ERR_clear_error();
-  const Context context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
+  Context context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   if (!context) return internal("cannot set up TLS: " + take_openssl_error());
   SSL_CTX* raw = context.get();
   SSL_CTX_set_min_proto_version(raw, TLS1_2_VERSION);

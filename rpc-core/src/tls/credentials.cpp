@@ -74,7 +74,7 @@ Result<std::shared_ptr<Credentials>> Credentials::load(const TlsSettings& settin
   }
   std::string offered;
   for (const std::string_view protocol : protocols) offered += alpn_entry(protocol);
-  const auto credentials = std::make_shared<Credentials>(settings, std::move(offered), log);
+  auto credentials = std::make_shared<Credentials>(settings, std::move(offered), log);
   credentials->install(*context);
   credentials->watcher_ = std::jthread([self = credentials.get(), in_use = *files](
                                            const std::stop_token& stop) { self->watch(stop, in_use); });
