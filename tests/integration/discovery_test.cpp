@@ -60,6 +60,18 @@ TEST_F(DiscoveryTest, AStrangerOnTheAddressOfAVanishedProviderGetsNoCall) {
   EXPECT_EQ(server->bench.entered, 0);
 }
 
+TEST_F(DiscoveryTest, AServerThatRestartedDuringAnOutageIsKeptThroughAWipe) {
+  const LabServer successor;
+  tree->put(lab_node(successor.address()), R"({"instance": "its-predecessor"})");
+  Node caller(settings(zookeeper.endpoint().to_string(), 3s));
+  ASSERT_THAT(known_to(caller), ElementsAre(successor.address()));
+  stop_zookeeper();
+  zookeeper.wipe();
+  restart_zookeeper();
+  ASSERT_TRUE(comes_to_know(caller, {}));
+  EXPECT_THAT(caller.lab().blocking().Echo(note("")), Succeeds());
+}
+
 TEST_F(DiscoveryTest, NoProvidersAndRegistryUnreachableAreDifferentErrors) {
   Settings impatient = settings(zookeeper.endpoint().to_string(), 6s);
   impatient.zookeeper.wait = 100ms;

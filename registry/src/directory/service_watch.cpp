@@ -31,6 +31,7 @@ void ServiceWatch::begin() {
 }
 
 void ServiceWatch::on_disconnected() {
+  catching_up_ = true;
   EventLoop& loop = session().loop();
   give_up_.start(loop.timers(), loop.now() + session().settings().wait);
 }
@@ -77,7 +78,10 @@ void ServiceWatch::on_node(const std::string& name, const Result<std::string>& d
 
 void ServiceWatch::on_gone(const std::string& name) {
   const auto node = nodes_.extract(name);
-  if (node && node.mapped()) keeper_.vanished(*node.mapped(), session().loop().now());
+  if (!node || !node.mapped()) return;
+  // It may have been restarted meanwhile, with no way to say so. Then its successor will do.
+  if (catching_up_) node.mapped()->instance.clear();
+  keeper_.vanished(*node.mapped(), session().loop().now());
 }
 
 // An eviction's record is written with the removal of its nodes, so it is there by now.
@@ -92,6 +96,7 @@ asio::awaitable<Status> ServiceWatch::on_current() {
     if (!read) co_return read;
     evictions_read_ = true;
   }
+  catching_up_ = false;
   whole_ = true;
   publish();
   co_return Status();

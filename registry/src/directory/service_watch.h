@@ -42,6 +42,7 @@ class ServiceWatch final : public Mirror {
   bool whole_ = false;  // `nodes_` is all that ZooKeeper had at some moment.
   bool from_snapshot_ = false;
   bool evictions_read_ = false;
+  bool catching_up_ = false;  // ZooKeeper has been away since the list was last current.
   Timer give_up_{[this] { feed_->publish(session().unreachable()); }};
   Timer snapshot_wait_{[this] { start_from_snapshot(); }};
 };

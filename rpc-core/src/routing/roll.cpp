@@ -89,7 +89,7 @@ std::vector<Member*> Roll::assess(TimePoint now) {
     member->weight = overridden != weights.end() ? overridden->second : member->provider->weight;
     member->warm_weight = member->weight * warmth_of(*member->provider, routing_.warm_up, now);
     const Reach& reach = *member->reach;
-    if (member->kept_until && (reach.draining || reach.leads_elsewhere(member->only_instance))) {
+    if (member->only_instance != 0 && (reach.draining || reach.leads_elsewhere(member->only_instance))) {
       member->departed = true;
     }
     member->exclusion = exclusion_of(*member, now);

@@ -149,8 +149,9 @@ void Router::avoid(Member& member, std::string_view why, TimePoint now) {
 }
 
 void Router::failed(Member& member, const Error& error, TimePoint began, TimePoint now) {
-  // A gRPC server gives no mark, so this is the only sign that the address has been reused.
-  if (member.kept_until && member.reach->instance == 0 && error.code() == Code::unimplemented) {
+  // Without two marks to compare, this is the only sign that the address has been reused.
+  if (member.kept_until && (member.only_instance == 0 || member.reach->instance == 0) &&
+      error.code() == Code::unimplemented) {
     member.departed = true;
   }
   if (is_fault(error)) {
