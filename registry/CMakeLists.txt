@@ -10,6 +10,7 @@ add_library(roost_registry
   src/directory/rule_watch.cpp
   src/directory/service_watch.cpp
   src/directory/snapshot_store.cpp
+  src/directory/writes.cpp
   src/directory/zookeeper_registry.cpp
   src/zk/access.cpp
   src/zk/client_socket.cpp
@@ -35,8 +36,8 @@ add_library(roost_runtime
   src/runtime/registry_url.cpp
   src/runtime/runtime.cpp
   src/runtime/server.cpp
-  src/runtime/setting_table.cpp
-  src/runtime/settings_file.cpp)
+  src/runtime/setting_sources.cpp
+  src/runtime/setting_table.cpp)
 add_library(roost::roost ALIAS roost_runtime)
 target_link_libraries(roost_runtime
   PUBLIC roost_registry

@@ -9,7 +9,10 @@ add_library(roost_base
   src/base/metadata.cpp
   src/base/text.cpp
   src/base/time.cpp
+  src/base/trace.cpp
   src/base/write_queue.cpp
+  src/metrics/meter.cpp
+  src/metrics/metric_sheet.cpp
   src/policy/hash_ring.cpp
   src/policy/retry.cpp
   src/wire/frame.cpp
@@ -32,6 +35,7 @@ add_library(roost_core
   src/client/channel.cpp
   src/client/client_call.cpp
   src/client/client_hub.cpp
+  src/client/client_meters.cpp
   src/client/client_streams.cpp
   src/client/connection_pool.cpp
   src/client/lane.cpp
@@ -69,7 +73,6 @@ add_library(roost_core
   src/routing/shares.cpp
   src/server/dispatcher.cpp
   src/server/frontend.cpp
-  src/server/meter.cpp
   src/server/opening.cpp
   src/server/server_call.cpp
   src/server/service_table.cpp

@@ -94,7 +94,7 @@ class AllAnswer final : public RoutingShell {
   TimePoint probe(Member& /*member*/, TimePoint now) override { return now; }
   void on_replaced(Member& /*member*/) override {}
   void on_dismissed(Member& /*member*/) override {}
-  void on_avoided(const Member& /*member*/, std::string_view /*why*/, Duration /*spell*/) override {}
+  void on_avoided(Member& /*member*/, std::string_view /*why*/, Duration /*spell*/) override {}
 };
 
 // Nanoseconds for a pick and its outcome, at a million calls a second with 256 in flight.
@@ -128,7 +128,7 @@ bool measure() {
   Settings settings;
   settings.registry = zookeeper.url();
   settings.zookeeper.wait = kPatience;
-  settings.logger = std::make_shared<spdlog::logger>("silent");
+  settings.log.logger = std::make_shared<spdlog::logger>("silent");
   bool met = true;
   const auto report = [&met](std::string_view what, double time, double limit) {
     std::cout << fmt::format("{:<44}{:>8.1f} ms   {} {} ms\n", what, time, time <= limit ? "within" : "OVER",

@@ -15,12 +15,13 @@ class Events : public ::testing::Test {
  protected:
   Settings listening() const {
     Settings settings = patient_settings();
-    settings.connection.listener = [log = Log(seen.logger())](const ConnectionEvent& event) {
-      static constexpr std::array kNames{"connected",  "closed",   "read_idle",
-                                         "write_idle", "all_idle", "error"};
-      log.info("{} {}: {}", event.accepted ? "server" : "client",
-               kNames.at(static_cast<std::size_t>(event.kind)), event.reason);
-    };
+    settings.connection.listener =
+        [log = Log({.logger = seen.logger(), .rate = 0})](const ConnectionEvent& event) {
+          static constexpr std::array kNames{"connected",  "closed",   "read_idle",
+                                             "write_idle", "all_idle", "error"};
+          log.info("{} {}: {}", event.accepted ? "server" : "client",
+                   kNames.at(static_cast<std::size_t>(event.kind)), event.reason);
+        };
     return settings;
   }
   bool comes(const char* text, std::size_t times = 1) const {

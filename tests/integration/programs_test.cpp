@@ -57,8 +57,9 @@ TEST(Programs, AMistakeInTheSettingsStopsThemAndIsNamed) {
     return process.output();
   };
   EXPECT_THAT(refusal({"greeter-server", "--listen", "7000"}),
-              HasSubstr("--listen (ROOST_LISTEN): '7000' is not an address"));
-  EXPECT_THAT(refusal({"greeter-server", "--lisen", "a:1"}), HasSubstr("--lisen"));
+              HasSubstr("--listen: '7000' is not an address"));
+  EXPECT_THAT(refusal({"greeter-server", "--lisen", "a:1"}),
+              HasSubstr("--lisen: no such flag; did you mean --listen?"));
   EXPECT_THAT(refusal({"greeter-server", "--tls", "on"}),
               HasSubstr("'on' is not one of auto, off, permissive, required"));
   EXPECT_THAT(refusal({"greeter-server", "--tls-ca", "/no/such.pem"}),

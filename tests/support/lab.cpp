@@ -134,7 +134,7 @@ Settings patient_settings() {
 namespace {
 
 Settings logging_to(const CapturedLog& log, Settings settings) {
-  settings.logger = log.logger();
+  settings.log.logger = log.logger();
   return settings;
 }
 

@@ -128,7 +128,7 @@ std::string hello_bytes(bool answer, std::uint32_t features) {
 
 std::string request_bytes(wire::CallId id, std::string_view method, std::string_view message,
                           Duration timeout) {
-  return parcel_bytes(wire::FrameType::request, id, wire::Head::request(timeout, method), message);
+  return parcel_bytes(wire::FrameType::request, id, wire::Head::request(timeout, {}, method), message);
 }
 
 std::string reply_bytes(wire::CallId id, std::string_view message) {

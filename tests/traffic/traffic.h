@@ -65,7 +65,7 @@ class Town {
 
  private:
   Settings with_log(Settings settings) const {
-    settings.logger = log.logger();
+    settings.log.logger = log.logger();
     return settings;
   }
 

@@ -8,8 +8,8 @@ namespace {
 class Advertise : public ::testing::Test {
  protected:
   Result<Advertised> choose() const {
-    const HostNetwork host{[this] { return addresses; },
-                           [this](const Endpoint& /*target*/) { return route; }};
+    const HostNetwork host{[this] { return addresses; }, [this](const Endpoint& /*target*/) { return route; },
+                           [this](const std::string& /*name*/) { return registry_addresses; }};
     return choose_advertised(bound, advertise, advertise_from, registry, host);
   }
   std::string chosen() const { return choose()->address.to_string(); }
@@ -18,6 +18,7 @@ class Advertise : public ::testing::Test {
   std::string advertise;
   std::string advertise_from;
   std::vector<Endpoint> registry{{"zookeeper", 2181}};
+  std::vector<std::string> registry_addresses;
   std::optional<std::string> route = "10.1.2.3";
   std::vector<LocalAddress> addresses{{"lo", "127.0.0.1"},  {"docker0", "172.17.0.1"}, {"eth0", "fe80::1"},
                                       {"eth0", "10.1.2.3"}, {"tun0", "100.64.0.9"},    {"eth1", "fd00::5"}};
@@ -31,6 +32,20 @@ TEST_F(Advertise, AnExplicitAddressWinsAndBorrowsTheBoundPortIfItHasNone) {
   EXPECT_EQ(chosen(), "[fd00::7]:4100");
   advertise = "10.9.9.9:0";
   EXPECT_EQ(chosen(), "10.9.9.9:4100");
+}
+
+TEST_F(Advertise, LoopbackIsRefusedOnlyIfTheRegistryIsOnAnotherHost) {
+  bound = {"127.0.0.1", 4100};
+  for (const char* here : {"127.0.0.1", "::1", "10.1.2.3"}) {
+    registry_addresses = {here};
+    EXPECT_THAT(choose(), Succeeds());
+  }
+  registry_addresses = {"10.1.2.4"};
+  EXPECT_THAT(choose(), Fails(Code::failed_precondition, "zookeeper:2181 is on another host"));
+  advertise = "localhost";
+  EXPECT_THAT(choose(), Fails(Code::failed_precondition, "cannot advertise localhost:4100"));
+  advertise = "10.1.2.3";
+  EXPECT_THAT(choose(), Succeeds());
 }
 
 TEST_F(Advertise, AWildcardIsNeverPublished) {
@@ -71,7 +86,8 @@ TEST_F(Advertise, OtherwiseTheRouteToTheRegistryDecides) {
 TEST(AdvertiseByRoute, PrefersOneThatLeavesTheHostAndFlagsOneThatDoesNot) {
   const HostNetwork host{
       [] { return std::vector<LocalAddress>(); },
-      [](const Endpoint& target) { return target.host() == "localhost" ? "127.0.0.1" : "10.1.2.3"; }};
+      [](const Endpoint& target) { return target.host() == "localhost" ? "127.0.0.1" : "10.1.2.3"; },
+      [](const std::string& /*name*/) { return std::vector<std::string>(); }};
   const auto choose = [&](const std::vector<Endpoint>& registry) {
     return *choose_advertised({"0.0.0.0", 1}, "", "", registry, host);
   };

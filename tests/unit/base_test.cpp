@@ -72,9 +72,9 @@ TEST(Endpoint, ListsIgnoreSpacesEmptyItemsAndRepeats) {
 TEST(Error, ReadsAsOneLineWithItsAttempts) {
   const Error error =
       Error(Code::deadline_exceeded, "timed\nout", Execution::may_have_run)
-          .with_call("a.B/C",
-                     {{"h:1", Code::unavailable, Execution::did_not_run, "refused", 1ms},
-                      {"h:2", Code::deadline_exceeded, Execution::may_have_run, "timed\nout", 299ms}});
+          .with_call({"a.B/C",
+                      {{"h:1", Code::unavailable, Execution::did_not_run, "refused", 1ms},
+                       {"h:2", Code::deadline_exceeded, Execution::may_have_run, "timed\nout", 299ms}}});
   EXPECT_EQ(fmt::format("{}", error),
             "DEADLINE_EXCEEDED a.B/C: timed\\x0aout (handler may have run); #1 h:1 after 1ms: refused; #2 "
             "h:2 after 299ms");
@@ -93,7 +93,7 @@ TEST(Result, ThrowsItsErrorInsteadOfGivingAMissingValue) {
 
 TEST(Log, KeepsOutsideTextOnOneLineAndOutOfTheTerminal) {
   const CapturedLog captured;
-  Log(captured.logger()).warn("peer said {}", "a\r\n\x1b[31m\xc2\x9b{} \xc3\xa9");
+  Log({captured.logger()}).warn("peer said {}", "a\r\n\x1b[31m\xc2\x9b{} \xc3\xa9");
   EXPECT_THAT(captured.lines_with("peer"), ElementsAre("peer said a\\x0d\\x0a\\x1b[31m\\u009b{} \xc3\xa9"));
 }
 

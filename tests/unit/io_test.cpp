@@ -70,7 +70,7 @@ TEST(TimerQueue, ACallbackMayDestroyItsOwnTimerOrThrow) {
 class EventLoopTest : public ::testing::Test {
  protected:
   CapturedLog log;
-  EventLoop loop{"test-loop", Log(log.logger())};
+  EventLoop loop{"test-loop", Log({log.logger()})};
 };
 
 TEST_F(EventLoopTest, RunsEveryAcceptedTaskInOrderAndNoneAfterStopping) {

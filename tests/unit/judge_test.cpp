@@ -1,7 +1,7 @@
 #include "judge/stability.h"
 
 #include "history/chronicle.h"
-#include "server/meter.h"
+#include "metrics/meter.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
 
@@ -119,9 +119,9 @@ TEST(Chronicle, ASuccessorWritesOnlyWhatItsPredecessorMissed) {
 }
 
 TEST(Meter, GivesAnyLatencyToWithinAQuarterAndWeighsWhatItDidNotTime) {
-  for (Duration latency = 5us; latency < 1h; latency = latency * 11 / 10) {
+  for (Duration latency = 5us; latency < 1000s; latency = latency * 11 / 10) {
     Meter meter;
-    meter.time(TimePoint(), true, [&] { return TimePoint(latency); });
+    meter.sample(TimePoint(), true, [&] { return TimePoint(latency); });
     Meter::Reading reading;
     meter.add_to(reading);
     ASSERT_GE(reading.quantile(0.5), latency);
@@ -129,7 +129,7 @@ TEST(Meter, GivesAnyLatencyToWithinAQuarterAndWeighsWhatItDidNotTime) {
   }
   Meter meter;
   for (int call = 0; call < 3200; ++call) {
-    meter.time(TimePoint(), call < 16, [&] { return TimePoint(call < 16 ? 1s : 0s); });
+    meter.sample(TimePoint(), call < 16, [&] { return TimePoint(call < 16 ? 1s : 0s); });
   }
   Meter::Reading reading;
   meter.add_to(reading);

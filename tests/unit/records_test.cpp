@@ -66,7 +66,7 @@ TEST(EvictionRecord, HasTheDocumentedForm) {
 }
 
 TEST(RuleRecords, HaveTheDocumentedForms) {
-  EXPECT_EQ(write_cordon("disk", {}), R"({"version":1,"reason":"disk"})");
+  EXPECT_EQ(write_cordon({"disk"}), R"({"version":1,"reason":"disk"})");
   EXPECT_EQ(write_weight(0), R"({"version":1,"weight":0})");
   const std::vector<Route> routes{{"track", "canary", 2.5}};
   const std::string data = R"({"version":1,"routes":[{"tag":"track=canary","percent":2.5}]})";

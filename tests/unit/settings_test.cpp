@@ -1,6 +1,6 @@
 #include "roost/runtime/command_line.h"
+#include "runtime/setting_sources.h"
 #include "runtime/setting_table.h"
-#include "runtime/settings_file.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
 #include "support/scratch.h"
@@ -11,7 +11,7 @@ namespace {
 class SettingsTest : public ::testing::Test {
  protected:
   Status load(std::string_view contents) {
-    return apply_settings_file(files.write("roost.toml", contents), setting_table(settings));
+    return SettingSources(setting_table(settings)).apply_file(files.write("roost.toml", contents));
   }
 
   Scratch files;
@@ -31,14 +31,15 @@ TEST_F(SettingsTest, AFileIsReadAsPeopleSaveIt) {
 
 TEST_F(SettingsTest, AMistakeInAFileNamesTheLineAndTheKey) {
   const auto fails = [](const char* text) { return Fails(Code::invalid_argument, text); };
-  EXPECT_THAT(load("\ncal-timeout = '1s'"), fails("roost.toml:2: cal-timeout: no such setting"));
+  EXPECT_THAT(load("\ncal-timeout = '1s'"),
+              fails("roost.toml:2: cal-timeout: no such setting; did you mean call-timeout?"));
   EXPECT_THAT(load("call-timeout = 3"), fails("roost.toml:1: call-timeout: '3' is not a duration"));
   EXPECT_THAT(load("retries = -1"), fails("retries: '-1' is not a whole number"));
   EXPECT_THAT(load("retries = [1]"), fails("retries: the value must be"));
   EXPECT_THAT(load("retries = 1\nRetries = 2"), fails("set twice"));
   EXPECT_THAT(load("retries = 1\nretries = 2"), fails("roost.toml:2: "));
   EXPECT_THAT(load("call-timeout = 3s"), fails("roost.toml:1: "));
-  EXPECT_THAT(apply_settings_file(files.path("absent"), {}), fails("absent: No such file"));
+  EXPECT_THAT(SettingSources({}).apply_file(files.path("absent")), fails("absent: No such file"));
 }
 
 TEST_F(SettingsTest, ValuesSetInCodeAreCheckedToo) {

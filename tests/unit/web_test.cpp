@@ -8,12 +8,12 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "grpc/framing.h"
+#include "roost/web/json.h"
 #include "server/sniff.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
 #include "tls/server_names.h"
 #include "web/headers.h"
-#include "web/json.h"
 
 namespace roost::test {
 namespace {

@@ -12,10 +12,11 @@ PARTS: dict[str, list[str]] = {
     "v1": [],  # The messages generated from proto/.
     "wire": ["base"],
     "policy": ["base"],
+    "metrics": ["base"],
     "io": ["base"],
     "tls": ["io"],
     "call": ["io", "v1"],
-    "discovery": ["io"],
+    "discovery": ["io", "metrics"],
     "routing": ["policy", "discovery"],
     "native": ["call", "wire"],
     "web": ["call"],
@@ -34,7 +35,7 @@ PARTS: dict[str, list[str]] = {
     "daemon": ["judge", "history", "runtime"],
     "api": ["daemon"],
 }
-IO_FREE = {"base", "wire", "policy", "routing", "judge"}
+IO_FREE = {"base", "metrics", "wire", "policy", "routing", "judge"}
 ONLY_IN = {
     "zookeeper/": "zk",
     "CLI/": "runtime",

@@ -45,8 +45,7 @@ int run(int argc, char** argv) {
   raise_descriptor_limit();
   Service service(rules);
   service.attach_to(settings);
-  const auto registry =
-      std::make_shared<ZooKeeperRegistry>(*location, settings.zookeeper, Log(settings.logger));
+  const auto registry = std::make_shared<ZooKeeperRegistry>(*location, settings.zookeeper, Log(settings.log));
   Runtime runtime(settings, registry);
 
   Server server(runtime);

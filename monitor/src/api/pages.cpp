@@ -9,41 +9,31 @@
 
 namespace roost::monitor {
 
-Page metrics_of(const Monitor& monitor) {
+void write_metrics(const Monitor& monitor, MetricSheet& sheet) {
   v1::Query query;
   query.set_limit(1);
   const v1::StatusReply status = status_of(monitor, query);
-  std::string text;
-  const auto family = [&text](std::string_view name, std::string_view help) {
-    text += fmt::format("# HELP roost_monitor_{0} {1}\n# TYPE roost_monitor_{0} {2}\n", name, help,
-                        name.ends_with("_total") ? "counter" : "gauge");
-  };
-  const auto single = [&](std::string_view name, std::string_view help, std::uint64_t value) {
-    family(name, help);
-    text += fmt::format("roost_monitor_{} {}\n", name, value);
-  };
-  single("elected", "Whether this monitor is the one that acts.", monitor.standing().elected ? 1 : 0);
-  single("self_preservation", "Whether too many servers are silent for any to be evicted.",
-         monitor.judge().preserving() ? 1 : 0);
-  single("impaired", "Whether it lacks ZooKeeper, leave to write there, or file descriptors.",
-         status.stale().empty() && monitor.refusal().empty() ? 0 : 1);
-  single("heartbeats_total", "Heartbeats from registered servers.", monitor.heartbeats());
-
-  family("servers", "Servers by state.");
+  sheet.gauge("roost_monitor_elected", "Whether this monitor is the one that acts.",
+              monitor.standing().elected);
+  sheet.gauge("roost_monitor_self_preservation", "Whether too many servers are silent for any to be evicted.",
+              monitor.judge().preserving());
+  sheet.gauge("roost_monitor_impaired",
+              "Whether it lacks ZooKeeper, leave to write there, or file descriptors.",
+              !status.stale().empty() || !monitor.refusal().empty());
+  sheet.counter("roost_monitor_heartbeats_total", "Heartbeats from registered servers.",
+                monitor.heartbeats());
   for (int state = 1; state <= v1::ServerStatus::State_MAX; ++state) {
     const std::string& name = v1::ServerStatus::State_Name(state);
     const auto count = status.servers_by_state().find(name);
-    text += fmt::format("roost_monitor_servers{{state=\"{}\"}} {}\n", lower_case(name),
-                        count != status.servers_by_state().end() ? count->second : 0);
+    sheet.gauge("roost_monitor_servers", "Servers by state.",
+                count != status.servers_by_state().end() ? count->second : 0, {{"state", lower_case(name)}});
   }
-  family("events_total", "Events that this monitor has seen.");
   for (int kind = 1; kind <= v1::Event::Kind_MAX; ++kind) {
     const auto count = monitor.events().find(static_cast<v1::Event::Kind>(kind));
-    text +=
-        fmt::format("roost_monitor_events_total{{kind=\"{}\"}} {}\n", lower_case(v1::Event::Kind_Name(kind)),
-                    count != monitor.events().end() ? count->second : 0);
+    sheet.counter("roost_monitor_events_total", "Events that this monitor has seen.",
+                  count != monitor.events().end() ? count->second : 0,
+                  {{"kind", lower_case(v1::Event::Kind_Name(kind))}});
   }
-  return {"text/plain; version=0.0.4; charset=utf-8", text};
 }
 
 Page targets_among(const v1::StatusReply& status) {
@@ -70,7 +60,7 @@ Page targets_among(const v1::StatusReply& status) {
   return {"application/json", fmt::format("[{}]", fmt::join(groups, ",\n"))};
 }
 
-std::map<std::string, std::function<Result<Page>()>> dashboard() {
+Pages dashboard() {
   const auto file = [](const char* type, const char* text) {
     return [=] { return Page{fmt::format("text/{}; charset=utf-8", type), text}; };
   };

@@ -20,7 +20,9 @@ void Service::attach_to(Settings& settings) {
     }
   };
   auto& pages = settings.server.pages = dashboard();
-  pages["/metrics"] = [this] { return ask<Page>(metrics_of); };
+  settings.metrics.more = [this](MetricSheet& sheet) {
+    if (EventLoop* loop = loop_) loop->run_and_wait([&] { write_metrics(*monitor_, sheet); });
+  };
   pages["/targets"] = [this]() -> Result<Page> {
     v1::Query all;
     all.set_limit(std::numeric_limits<std::uint32_t>::max());

@@ -12,7 +12,7 @@ class Service final : public v1::MonitorService {
  public:
   explicit Service(const Rules& rules) : rules_(rules) {}
 
-  // Adds its pages, and its listener for connections that close.
+  // Adds its pages and metrics, and its listener for connections that close.
   void attach_to(Settings& settings);
   // It judges and answers only between these two.
   void start(zk::Session& session, const Endpoint& own_address);

@@ -118,6 +118,10 @@ void describe(const Row& row, const Monitor& monitor, v1::ServerStatus& status) 
        server.eviction ? server.eviction->idle_events : server.stability.idle_events()) {
     *status.add_idle_events() = to_wall_time(time);
   }
+  if (server.eviction) {
+    *status.mutable_spell_left() =
+        google::protobuf::util::TimeUtil::NanosecondsToDuration(server.stability.spell_left().count());
+  }
   status.set_timeline(server.timeline.to_string());
 }
 

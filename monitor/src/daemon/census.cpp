@@ -95,9 +95,9 @@ void Census::on_rules() {
         is_forever(cordon.until - now())
             ? "until it is lifted"
             : "for " + format_duration(std::chrono::round<std::chrono::seconds>(cordon.until - now()));
-    roster_.tell(
-        {Event::Kind::cordon, now(), address,
-         fmt::format("{} ({})", cordon.reason.empty() ? "no reason was given" : cordon.reason, length)});
+    roster_.tell({Event::Kind::cordon, now(), address,
+                  fmt::format("{} ({}){}{}", cordon.reason.empty() ? "no reason was given" : cordon.reason,
+                              length, cordon.by.empty() ? "" : ", by ", cordon.by)});
   }
 }
 

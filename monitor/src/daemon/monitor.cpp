@@ -35,9 +35,11 @@ void write_to_log(const Log& log, const Event& event) {
       {Kind::held, {"{} is unstable, but stays: {}", true}},
       {Kind::forgotten, {"forgot {}: {}", false}}};
   const auto& [form, grave] = kForms.at(event.kind);
-  const std::string text = fmt::format(fmt::runtime(form), event.address, event.evidence);
-  const std::string_view prefix = event.pretended ? "in a dry run: " : "";
-  grave ? log.warn("{}{}", prefix, text) : log.info("{}{}", prefix, text);
+  if (event.pretended) {
+    return log.warn("in a dry run: {}", fmt::format(fmt::runtime(form), event.address, event.evidence));
+  }
+  grave ? log.warn(fmt::runtime(form), event.address, event.evidence)
+        : log.info(fmt::runtime(form), event.address, event.evidence);
 }
 
 }  // namespace
@@ -77,8 +79,8 @@ void Monitor::tick() {
   // What it finds on first reading the registry is no news, and the history can tell only until it starts to
   // write.
   const bool stands_in = rules.dry_run && session_.connected() && leader().empty();
-  const std::optional<std::string> term = stands_in ? "/" : election_->term();
-  if (!term || census_.whole()) history_->set_term(term);
+  const bool writing = stands_in || election_->term();
+  if (!writing || census_.whole()) history_->set_role(writing, election_->term());
   ticker_.start(session_.loop().timers(), now() + std::min(kLongestTick, rules.heartbeat_period() / 2));
 }
 

@@ -1,8 +1,8 @@
 #include "history/history.h"
 
-#include "directory/evictions.h"
 #include "directory/paths.h"
 #include "directory/records.h"
+#include "directory/writes.h"
 
 namespace roost::monitor {
 namespace {
@@ -25,7 +25,7 @@ History::History(zk::Session& session, std::string monitor, Duration skew, bool 
             auto page = read_history(*data);
             if (!page) log().warn("skipping {}/{}: {}", paths::kHistory, name, page.error().message());
             chronicle_.put(name, page ? std::move(*page) : v1::HistoryPage());
-            if (term_ && chronicle_.surplus()) wake();
+            if (writing_ && chronicle_.surplus()) wake();
           })) {}
 
 void History::close() {
@@ -33,17 +33,18 @@ void History::close() {
   stop();
 }
 
-void History::set_term(const std::optional<std::string>& term) {
+void History::set_role(bool writing, const std::optional<std::string>& term) {
   // A successor takes over within a session timeout, so what is older has been written.
   const TimePoint horizon = session().loop().now() - 3 * session().settings().session_timeout;
   while (!seen_.empty() &&
          (seen_.size() > kMostWaiting || (session().connected() && seen_.front().first < horizon))) {
     seen_.pop_front();
   }
-  if (term == term_ || (term && !watch_->current())) return;
+  if ((writing == writing_ && term == term_) || (writing && !watch_->current())) return;
+  writing_ = writing;
   term_ = term;
   if (!dry_run_) take_back_unwritten();
-  if (!term_) return;
+  if (!writing_) return;
   std::vector<v1::Event> missed;
   for (auto& [time, event] : std::exchange(seen_, {})) missed.push_back(std::move(event));
   for (v1::Event& event : chronicle_.news_among(std::move(missed), skew_)) add_own(std::move(event));
@@ -62,8 +63,8 @@ void History::take_back_unwritten() {
 }
 
 void History::add(v1::Event event) {
-  term_ ? add_own(std::move(event))
-        : static_cast<void>(seen_.emplace_back(session().loop().now(), std::move(event)));
+  writing_ ? add_own(std::move(event))
+           : static_cast<void>(seen_.emplace_back(session().loop().now(), std::move(event)));
 }
 
 void History::add_own(v1::Event event) {
@@ -92,31 +93,25 @@ void History::fill_page() {
 asio::awaitable<Status> History::reconcile() {
   while (page_changed_ || !unwritten_.empty()) {
     if (!page_changed_) fill_page();
-    const Status written = co_await write_page(term_.value_or("/"));
+    const Status written = co_await write_page();
     if (!written) co_return written;
     page_changed_ = false;
   }
-  for (auto oldest = chronicle_.surplus(); term_ && oldest; oldest = chronicle_.surplus()) {
+  for (auto oldest = chronicle_.surplus(); writing_ && oldest; oldest = chronicle_.surplus()) {
     zk::Transaction removal;
     removal.push_back({Kind::remove, paths::child(paths::kHistory, *oldest), {}});
-    const zk::Response removed = co_await commit_in_term(session(), *term_, std::move(removal));
+    const zk::Response removed = co_await commit_in_term(session(), term_, std::move(removal));
     if (!removed.answered()) co_return removed.error("trim the history");
     chronicle_.drop(*oldest);
   }
   co_return Status();
 }
 
-asio::awaitable<Status> History::write_page(std::string term) {
-  zk::Transaction writes;
-  writes.push_back({Kind::set, paths::child(paths::kHistory, page_name_), write_history(page_)});
-  zk::Response written = co_await commit_in_term(session(), term, writes);
-  if (written.missing()) {
-    const Status parents = co_await session().create_path(paths::kHistory);
-    if (!parents) co_return parents;
-    writes.front().kind = Kind::create;
-    written = co_await commit_in_term(session(), term, writes);
-  }
-  co_return written.ok() ? Status() : written.error("write the history");
+asio::awaitable<Status> History::write_page() {
+  const zk::Write change{Kind::set, paths::child(paths::kHistory, page_name_), write_history(page_)};
+  const auto written = co_await change_or_create(session(), term_, change);
+  if (!written) co_return written.error();
+  co_return written->ok() ? Status() : written->error("write the history");
 }
 
 }  // namespace roost::monitor

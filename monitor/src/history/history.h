@@ -15,17 +15,17 @@ class History final : public zk::Reconciler {
   void close();
 
   const Chronicle& chronicle() const { return chronicle_; }
-  // A term of "/" is a fence that always holds.
-  // With a term, which fences the writes, this monitor is the one that writes. It first writes what its
-  // predecessor missed.
-  void set_term(const std::optional<std::string>& term);
+  // A monitor that takes over the writing first writes what its predecessor missed. Its term fences the
+  // writes; a dry
+  // run has none.
+  void set_role(bool writing, const std::optional<std::string>& term);
   void add(v1::Event event);
   // For a dry run's verdicts, which no other monitor would write.
   void add_own(v1::Event event);
 
  private:
   asio::awaitable<Status> reconcile() override;
-  asio::awaitable<Status> write_page(std::string term);
+  asio::awaitable<Status> write_page();
   void fill_page();
   void take_back_unwritten();
 
@@ -34,6 +34,7 @@ class History final : public zk::Reconciler {
   const bool dry_run_;
   Chronicle chronicle_;
   std::shared_ptr<DirectoryWatch> watch_;
+  bool writing_ = false;
   std::optional<std::string> term_;
   std::deque<std::pair<TimePoint, v1::Event>> seen_;  // While another writes.
   std::deque<v1::Event> unwritten_;

@@ -38,7 +38,7 @@ void Roster::listed(const std::string& interface, const Provider& provider, Time
   server.loss_untold = server.superseded = false;
   if (!std::exchange(server.removed, false)) return;
   server.crashed = false;
-  server.refusals_mislead = server.end_untold = true;
+  server.refusals_mislead = true;
 }
 
 void Roster::unlisted(const std::string& interface, const std::string& key, TimePoint now) {
@@ -197,6 +197,9 @@ void Roster::count_silence(Dossier& server, TimePoint now, bool excused) {
 }
 
 void Roster::follow_comings_and_goings(const std::string& key, Dossier& server, TimePoint now) {
+  if (!server.leaving && !server.gone()) {
+    server.end_untold = true;  // It may have been taken for dead wrongly.
+  }
   if (server.join_untold && (server.listed() || !server.unlisted_at || server.loss_untold)) {
     const bool again = server.unlisted_at && server.listed();
     server.join_untold = false;

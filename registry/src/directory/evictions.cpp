@@ -5,6 +5,7 @@
 #include "directory/fence.h"
 #include "directory/paths.h"
 #include "directory/records.h"
+#include "directory/writes.h"
 
 namespace roost {
 namespace {
@@ -33,17 +34,6 @@ asio::awaitable<Status> remove_with(zk::Session& session, std::string term, v1::
 }
 
 }  // namespace
-
-asio::awaitable<zk::Response> commit_in_term(zk::Session& session, std::string term, zk::Transaction writes) {
-  writes.insert(writes.begin(), {Kind::check, term, {}});
-  zk::Response written = co_await session.commit(std::move(writes));
-  if (!written.missing()) co_return written;
-  const zk::Response held = co_await session.exists(term, zk::Watch::no);
-  if (!held.missing()) co_return held.ok() ? written : held;
-  written.outcome = zk::Outcome::failed;
-  written.detail = "this monitor is no longer the elected one";
-  co_return written;
-}
 
 asio::awaitable<Status> record_eviction(zk::Session& session, std::string term, v1::EvictionRecord record) {
   zk::Transaction recording{{Kind::create, paths::eviction(record.instance()), write_eviction(record)}};

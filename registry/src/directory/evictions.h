@@ -3,11 +3,9 @@
 #include "roost/v1/records.pb.h"
 #include "zk/session.h"
 
-// What a monitor does in ZooKeeper. Each is safe to repeat, and runs on the session's loop. `term` is the
-// node that the monitor holds as the elected one: once that has gone, none of its writes lands.
+// What a monitor does in ZooKeeper. Each is safe to repeat, and runs on the session's loop. `term` is as in
+// writes.h.
 namespace roost {
-
-asio::awaitable<zk::Response> commit_in_term(zk::Session& session, std::string term, zk::Transaction writes);
 
 // Writes the record and removes the instance's nodes, in one transaction. A successor's nodes are spared.
 asio::awaitable<Status> record_eviction(zk::Session& session, std::string term, v1::EvictionRecord record);

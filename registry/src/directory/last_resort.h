@@ -14,7 +14,7 @@ class LastResort {
   // Reads the records of those `evicted` instances that it has not seen.
   asio::awaitable<Status> update(zk::Session& session, const std::string& interface,
                                  const std::vector<std::string>& evicted);
-  // They are kept until the end of time, by which a router knows them.
+
   void add_to(std::vector<VanishedProvider>& providers) const;
   bool empty() const {
     return std::none_of(by_instance_.begin(), by_instance_.end(),
@@ -22,7 +22,7 @@ class LastResort {
   }
 
  private:
-  std::map<std::string, std::optional<Provider>> by_instance_;  // Empty for another interface's.
+  std::map<std::string, std::optional<VanishedProvider>> by_instance_;  // Empty for another interface's.
 };
 
 }  // namespace roost

@@ -2,6 +2,7 @@
 
 #include "directory/paths.h"
 #include "directory/records.h"
+#include "directory/writes.h"
 
 namespace roost {
 namespace {
@@ -64,18 +65,11 @@ asio::awaitable<Status> store_rule(zk::Session& session, std::string directory, 
       const zk::Response found = co_await session.get(path);
       if (found.ok() && found.data == stored) co_return Status();
     }
-    zk::Transaction change;
-    change.push_back({data ? Kind::set : Kind::remove, path, stored});
-    zk::Response written = co_await session.commit(std::move(change));
-    if (written.missing()) {
-      const Status parents = co_await session.create_path(directory);
-      if (!parents) co_return parents;
-      zk::Transaction creation;
-      creation.push_back({Kind::create, path, stored});
-      written = co_await session.commit(std::move(creation));
-    }
-    if (written.ok()) co_return Status();
-    if (!written.raced()) co_return written.error("write " + path);
+    const zk::Write change{data ? Kind::set : Kind::remove, path, stored};
+    const auto written = co_await change_or_create(session, std::nullopt, change);
+    if (!written) co_return written.error();
+    if (written->ok()) co_return Status();
+    if (!written->raced()) co_return written->error("write " + path);
   }
 }
 

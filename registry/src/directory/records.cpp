@@ -143,10 +143,12 @@ Result<v1::HistoryPage> read_history(std::string_view data) {
   return from_json<v1::HistoryPage>(data, data.size());
 }
 
-std::string write_cordon(const std::string& reason, std::optional<Duration> length) {
+std::string write_cordon(const Cordon& cordon) {
   v1::CordonRecord record;
-  record.set_reason(reason);
-  if (length) *record.mutable_until() = to_wall_time(Clock::now() + *length);
+  record.set_reason(cordon.reason);
+  if (cordon.until != TimePoint::max()) *record.mutable_until() = to_wall_time(cordon.until);
+  record.set_by(cordon.by);
+  if (cordon.since) *record.mutable_set_at() = to_wall_time(*cordon.since);
   return to_json(record);
 }
 
@@ -155,8 +157,9 @@ Result<std::optional<Cordon>> read_cordon(std::string_view data) {
       without_padding(data).empty() ? Result<v1::CordonRecord>() : from_json<v1::CordonRecord>(data);
   if (!record) return record.error();
   if (record->lifted()) return {};
-  return std::optional(
-      Cordon{record->reason(), record->has_until() ? from_wall_time(record->until()) : TimePoint::max()});
+  return std::optional(Cordon{
+      record->reason(), record->has_until() ? from_wall_time(record->until()) : TimePoint::max(),
+      record->by(), record->has_set_at() ? std::optional(from_wall_time(record->set_at())) : std::nullopt});
 }
 
 std::string write_weight(std::uint32_t weight) {

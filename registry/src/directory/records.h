@@ -32,7 +32,7 @@ std::string write_history(v1::HistoryPage page);
 Result<v1::HistoryPage> read_history(std::string_view data);
 
 // A rule that has been lifted is read as none. A cordon's node may be empty.
-std::string write_cordon(const std::string& reason, std::optional<Duration> length);
+std::string write_cordon(const Cordon& cordon);
 Result<std::optional<Cordon>> read_cordon(std::string_view data);
 std::string write_weight(std::uint32_t weight);
 Result<std::optional<std::uint32_t>> read_weight(std::string_view data);

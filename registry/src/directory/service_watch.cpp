@@ -2,6 +2,7 @@
 
 #include "directory/paths.h"
 #include "directory/records.h"
+#include "roost/base/text.h"
 
 namespace roost {
 namespace {
@@ -49,11 +50,13 @@ void ServiceWatch::start_from_snapshot() {
       keeper_.resume({*provider, from_wall_time(until->second)});
     }
   }
+  if (snapshot->has_saved_at()) session().rely_on_copy_from(from_wall_time(snapshot->saved_at()));
   whole_ = from_snapshot_ = true;
   publish();
 }
 
-void ServiceWatch::on_listed(std::int64_t /*birth*/, const std::vector<std::string>& names) {
+void ServiceWatch::on_listed(std::int64_t birth, const std::vector<std::string>& names) {
+  directory_exists_ = birth != 0;
   snapshot_wait_.cancel();
   whole_ = false;
   if (!std::exchange(from_snapshot_, false)) return;
@@ -96,6 +99,10 @@ asio::awaitable<Status> ServiceWatch::on_current() {
     if (!read) co_return read;
     evictions_read_ = true;
   }
+  if (for_calls && !directory_exists_) {
+    const zk::Response others = co_await session().watch_children(paths::kInterfaces);
+    similar_interface_ = nearest_name(interface_, others.children);
+  }
   catching_up_ = false;
   whole_ = true;
   publish();
@@ -120,6 +127,7 @@ void ServiceWatch::publish() {
   }
   listing.vanished = keeper_.kept(listing.providers.size(), session().loop().now());
   last_resort_.add_to(listing.vanished);
+  if (!directory_exists_) listing.similar_interface = similar_interface_;
   if (rules_ != nullptr) listing.rules = rules_->book().rules_for(interface_);
   give_up_.cancel();
   const std::uint64_t before = feed_->version();
@@ -136,7 +144,7 @@ void ServiceWatch::save() const {
       nodes[provider.address.to_string()] = write_provider(provider);
     }
     for (const VanishedProvider& kept : listing.vanished) {
-      if (kept.kept_until == TimePoint::max()) continue;  // It is evicted.
+      if (kept.eviction) continue;
       nodes[kept.provider.address.to_string()] = write_provider(kept.provider);
       (*snapshot.mutable_kept_until())[kept.provider.address.to_string()] = to_wall_time(kept.kept_until);
     }

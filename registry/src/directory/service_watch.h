@@ -39,6 +39,8 @@ class ServiceWatch final : public Mirror {
   std::map<std::string, Result<Provider>> nodes_;  // By name.
   ListKeeper keeper_;
   LastResort last_resort_;
+  std::string similar_interface_;
+  bool directory_exists_ = true;
   bool whole_ = false;  // `nodes_` is all that ZooKeeper had at some moment.
   bool from_snapshot_ = false;
   bool evictions_read_ = false;

@@ -85,6 +85,7 @@ void SnapshotStore::write_pending(const std::string& directory) {
   lock.unlock();
   v1::DirectorySnapshot snapshot = entry.mapped()();
   snapshot.set_directory(directory);
+  *snapshot.mutable_saved_at() = to_wall_time(Clock::now());
   const std::error_code error = replace_file(file_of(directory), write_snapshot(std::move(snapshot)));
   if (!std::exchange(failing_, static_cast<bool>(error)) && error) {
     log_.error("cannot write the snapshot {}: {}", file_of(directory).string(), error.message());

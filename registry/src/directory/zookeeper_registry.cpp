@@ -2,10 +2,13 @@
 
 #include <future>
 
+#include "base/text.h"
+#include "directory/evictions.h"
 #include "directory/paths.h"
 #include "directory/publisher.h"
 #include "directory/records.h"
 #include "io/loop_group.h"
+#include "roost/metrics/metric_sheet.h"
 
 namespace roost {
 namespace {
@@ -31,33 +34,55 @@ class Outcome {
   std::shared_future<Status> future_ = promise_->get_future();
 };
 
-// Writes one rule, as soon as ZooKeeper answers.
-class RuleWriter final : public zk::Reconciler {
+// Does one thing, as soon as ZooKeeper answers.
+class Errand final : public zk::Reconciler {
  public:
-  RuleWriter(zk::Session& session, std::string directory, std::string name, std::optional<std::string> data,
-             std::function<void(Status)> done)
-      : Reconciler(session),
-        directory_(std::move(directory)),
-        name_(std::move(name)),
-        data_(std::move(data)),
-        done_(std::move(done)) {}
+  using Work = std::function<asio::awaitable<Status>()>;
 
-  void begin() { start({directory_}); }
+  // Waits for a bounded time. Work that has not begun by then never does, so a rule that was reported as not
+  // written cannot appear long after. Work that has begun may outlive the call.
+  static Status run(zk::Session& session, std::string_view what, Work work) {
+    if (Status allowed = check_may_block(what); !allowed) return allowed;
+    const Outcome outcome;
+    const auto errand = std::make_shared<Errand>(session, std::move(work), outcome.setter());
+    session.loop().post([errand] { errand->start({paths::kInterfaces}); });
+    Status done = outcome.wait(session);
+    session.loop().post([errand] { errand->stop(); });
+    return done;
+  }
+
+  Errand(zk::Session& session, Work work, std::function<void(Status)> done)
+      : Reconciler(session), work_(std::move(work)), done_(std::move(done)) {}
 
  private:
   asio::awaitable<Status> reconcile() override {
-    Status stored = co_await store_rule(session(), directory_, name_, data_);
-    if (!stored && stored.error().cause() == Cause::registry_unreachable) co_return stored;
+    Status outcome = co_await work_();
+    if (!outcome && outcome.error().cause() == Cause::registry_unreachable) co_return outcome;
     stop();
-    done_(std::move(stored));
+    done_(std::move(outcome));
     co_return Status();
   }
 
-  std::string directory_;
-  std::string name_;
-  std::optional<std::string> data_;
+  Work work_;
   std::function<void(Status)> done_;
 };
+
+asio::awaitable<Status> list_interfaces(zk::Session& session,
+                                        std::shared_ptr<std::vector<std::string>> names) {
+  zk::Response listed = co_await session.watch_children(paths::kInterfaces);
+  if (!listed.answered()) co_return listed.error("list the interfaces");
+  *names = std::move(listed.children);
+  std::erase_if(*names, [](const std::string& name) { return !check_interface_name(name); });
+  std::sort(names->begin(), names->end());
+  co_return Status();
+}
+
+asio::awaitable<Status> find_session(zk::Session& session, std::string instance,
+                                     std::shared_ptr<bool> found) {
+  const Result<bool> held = co_await holds_session(session, std::move(instance));
+  if (held) *found = *held;
+  co_return held ? Status() : held.error();
+}
 
 }  // namespace
 
@@ -141,7 +166,7 @@ void ZooKeeperRegistry::begin_watch(const std::string& interface, const std::sha
 
 Status ZooKeeperRegistry::store_cordon(const Endpoint& address, const std::optional<CordonOrder>& order) {
   return store(paths::kCordons, address.to_string(),
-               order ? std::optional(write_cordon(order->reason, order->length)) : std::nullopt);
+               order ? std::optional(write_cordon(order->from(Clock::now()))) : std::nullopt);
 }
 
 Status ZooKeeperRegistry::store_weight(const Endpoint& address, std::optional<std::uint32_t> weight) {
@@ -154,16 +179,45 @@ Status ZooKeeperRegistry::store_routes(const std::string& interface, const std::
                routes.empty() ? std::nullopt : std::optional(write_routes(routes)));
 }
 
-// A rule that was reported as not written must not appear long after.
 Status ZooKeeperRegistry::store(const char* directory, const std::string& name,
                                 const std::optional<std::string>& data) {
-  if (Status allowed = check_may_block("changing a rule"); !allowed) return allowed;
-  const Outcome outcome;
-  const auto writer = std::make_shared<RuleWriter>(session_, directory, name, data, outcome.setter());
-  session_.loop().post([writer] { writer->begin(); });
-  Status stored = outcome.wait(session_);
-  session_.loop().post([writer] { writer->stop(); });
-  return stored;
+  return Errand::run(session_, "changing a rule",
+                     [this, directory, name, data] { return store_rule(session_, directory, name, data); });
+}
+
+Result<std::vector<std::string>> ZooKeeperRegistry::interfaces() {
+  const auto names = std::make_shared<std::vector<std::string>>();
+  const Status listed = Errand::run(session_, "listing the interfaces",
+                                    [this, names] { return list_interfaces(session_, names); });
+  if (!listed) return listed.error();
+  return *names;
+}
+
+Result<bool> ZooKeeperRegistry::has_session(const std::string& instance) {
+  if (!is_word(instance, "-_")) return invalid_argument(fmt::format("'{}' is not an instance id", instance));
+  const auto found = std::make_shared<bool>();
+  const Status asked = Errand::run(session_, "asking for a session", [this, instance, found] {
+    return find_session(session_, instance, found);
+  });
+  if (!asked) return asked.error();
+  return *found;
+}
+
+void ZooKeeperRegistry::write_metrics(MetricSheet& sheet) {
+  using Seconds = std::chrono::duration<double>;
+  const std::optional<TimePoint> since = session_.out_of_touch_since();
+  sheet.gauge("roost_registry_connected", "Whether ZooKeeper answers.", !since);
+  sheet.gauge("roost_registry_snapshot_age_seconds", "How long the cached lists have gone without ZooKeeper.",
+              since ? Seconds(Clock::now() - *since).count() : 0);
+  sheet.gauge("roost_registry_session_timeout_seconds", "As ZooKeeper has granted it.",
+              Seconds(session_.timeout()).count());
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [interface, feed] : feeds_) {
+    const Snapshot latest = feed->latest();
+    if (!latest || !latest->ok()) continue;
+    sheet.gauge("roost_registry_providers", "Listed providers of the interfaces that this process calls.",
+                (*latest)->providers.size(), {{"interface", interface}});
+  }
 }
 
 std::unique_ptr<Registration> ZooKeeperRegistry::publish(Offer offer) {

@@ -22,6 +22,10 @@ class ZooKeeperRegistry final : public Registry {
   std::unique_ptr<Registration> publish(Offer offer) override;
   std::vector<Endpoint> servers() const override { return session_.location().servers; }
 
+  void write_metrics(MetricSheet& sheet) override;
+  Result<std::vector<std::string>> interfaces() override;
+  Result<bool> has_session(const std::string& instance) override;
+
   zk::Session& session() { return session_; }
 
  private:

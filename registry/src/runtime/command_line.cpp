@@ -1,12 +1,10 @@
 #include "roost/runtime/command_line.h"
 
 #include <CLI/CLI.hpp>
-#include <boost/algorithm/string/case_conv.hpp>
-#include <boost/algorithm/string/replace.hpp>
 
 #include "base/text.h"
+#include "runtime/setting_sources.h"
 #include "runtime/setting_table.h"
-#include "runtime/settings_file.h"
 #include "tls/credentials.h"
 
 namespace roost {
@@ -14,58 +12,127 @@ namespace {
 
 constexpr int kUsageError = 2;
 
-std::string variable_of(const std::string& name) {
-  return "ROOST_" + boost::algorithm::replace_all_copy(boost::algorithm::to_upper_copy(name), "-", "_");
-}
-
-CLI::Option* declare(CLI::App& app, const std::string& name, const std::string& help) {
-  return app.add_option("--" + name, CLI::callback_t(), help)->envname(variable_of(name))->take_last();
-}
-
-Status apply_sources(const CLI::App& app, const std::vector<Option>& options) {
-  if (const CLI::Option& config = *app.get_option("--config"); !config.empty()) {
-    if (Status loaded = apply_settings_file(config.results().back(), options); !loaded) return loaded;
-  }
-  for (const Option& option : options) {
-    const CLI::Option& given = *app.get_option("--" + option.name);
-    if (given.empty()) continue;
-    if (Status set = option.set(given.results().back()); !set) {
-      return invalid_argument(
-          fmt::format("--{} ({}): {}", option.name, variable_of(option.name), set.error().message()));
+class Parser {
+ public:
+  // `settable` can come from any source, and the command's own options only from flags.
+  Parser(const Command& command, std::vector<Option> settable, Settings& settings)
+      : command_(command),
+        settings_(settings),
+        app_(command.description, command.name),
+        flags_(command.options) {
+    app_.allow_extras();
+    for (Option& setting : setting_table(settings)) settable.push_back(std::move(setting));
+    for (const Option& option : flags_) declare(option, "Options");
+    app_.add_option("--config", config_, "A TOML file of settings")
+        ->type_name("FILE")
+        ->take_last()
+        ->envname("ROOST_CONFIG");
+    app_.add_flag("--print-settings", print_settings_, "Print every setting as it would be, and exit");
+    const auto& featured = command.featured_settings;
+    for (const Option& option : settable) {
+      const bool shown = featured.empty() || std::count(featured.begin(), featured.end(), option.name) != 0;
+      declare(flags_.emplace_back(option), shown ? "Settings" : "");
     }
+    sources_.emplace(std::move(settable));
+    app_.footer(fmt::format(
+        "Each setting can also be a variable, as in ROOST_CALL_TIMEOUT, or a key of the file.{}{}",
+        command.examples.empty() ? "" : "\n\nExamples:\n", command.examples));
   }
-  return {};
-}
+
+  std::optional<int> parse(int argc, const char* const* argv, std::vector<std::string>& arguments) {
+    try {
+      app_.parse(argc, argv);
+    } catch (const CLI::CallForHelp&) {
+      fmt::print("{}", help());
+      return 0;
+    } catch (const CLI::ParseError& error) {
+      return refuse(invalid_argument(error.what()));
+    }
+    Status status = take_arguments(arguments);
+    if (status) status = apply_sources();
+    if (!status) return refuse(status.error());
+    if (status = validate(settings_); !status) return refuse(sources_->with_origins(status.error()));
+    if (status = tls::check_files(settings_.tls); !status) return refuse(status.error());
+    if (!print_settings_) return std::nullopt;
+    fmt::print("{}", sources_->to_string());
+    return 0;
+  }
+
+ private:
+  void declare(const Option& option, const std::string& group) {
+    const std::string names =
+        option.letter != 0 ? fmt::format("-{},--{}", option.letter, option.name) : "--" + option.name;
+    CLI::Option* flag = app_.add_option(names, CLI::callback_t(), option.help)->take_all()->group(group);
+    flag->type_name(option.kind)->default_str(option.get());
+    if (option.kind != "BOOLEAN") return;
+    flag->expected(0);
+    // Where there are no arguments, a word after the flag can only be its value.
+    if (command_.arguments.empty()) flag->expected(0, 1);
+  }
+
+  std::string help() const {
+    std::string text = app_.help();
+    const std::string_view options = "[OPTIONS]";
+    return text.insert(text.find(options) + options.size(), fmt::format(" {}", command_.arguments));
+  }
+
+  Status take_arguments(std::vector<std::string>& arguments) const {
+    bool after_flags = false;
+    for (const std::string& word : app_.remaining()) {
+      if (word == "--" && !std::exchange(after_flags, true)) continue;
+      if (after_flags || word.size() < 2 || !word.starts_with('-')) {
+        if (command_.arguments.empty()) {
+          return invalid_argument(fmt::format("'{}' is not a flag, or the value of one", word));
+        }
+        arguments.push_back(word);
+        continue;
+      }
+      std::vector<std::string> known{"--config", "--print-settings", "--help"};
+      for (const Option& option : flags_) known.push_back("--" + option.name);
+      const std::string flag = word.substr(0, word.find('='));  // Its value may be a secret.
+      return invalid_argument(fmt::format("{}: no such flag{}", flag, did_you_mean(flag, known)));
+    }
+    return {};
+  }
+
+  Status apply_sources() {
+    Status status = config_.empty() ? Status() : sources_->apply_file(config_);
+    if (status) status = sources_->apply_environment();
+    for (const Option& option : flags_) {
+      const std::string flag = "--" + option.name;
+      for (const std::string& text : app_.get_option(flag)->results()) {
+        if (status) status = sources_->apply(option, text, flag);
+      }
+    }
+    return status;
+  }
+
+  static int refuse(const Error& error) {
+    fmt::print(stderr, "{}\n", printable(error.message()));
+    return kUsageError;
+  }
+
+  const Command& command_;
+  Settings& settings_;
+  CLI::App app_;
+  std::string config_;
+  bool print_settings_ = false;
+  std::vector<Option> flags_;
+  std::optional<SettingSources> sources_;
+};
 
 }  // namespace
 
 std::optional<int> parse_command_line(int argc, const char* const* argv, const std::string& description,
                                       Settings& settings, std::vector<Option> own_options) {
-  CLI::App app(description);
-  declare(app, "config", "A TOML file of settings, with these names as its keys")->type_name("FILE");
-  std::vector<Option> options = std::move(own_options);
-  const std::size_t own_count = options.size();
-  for (Option& setting : setting_table(settings)) options.push_back(std::move(setting));
-  for (std::size_t index = 0; index < options.size(); ++index) {
-    const Option& option = options[index];
-    CLI::Option* flag =
-        declare(app, option.name, option.help)->type_name(option.kind)->default_str(option.get());
-    // The first call is what makes CLI11 take a bare flag for true.
-    if (option.kind == "BOOLEAN") flag->expected(0)->expected(0, 1);
-    if (index >= own_count) flag->group("Settings");
-  }
+  const Command service{{}, description, {}};
+  std::vector<std::string> none;
+  return Parser(service, std::move(own_options), settings).parse(argc, argv, none);
+}
 
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : kUsageError;
-  }
-  Status status = apply_sources(app, options);
-  if (status) status = validate(settings);
-  if (status) status = tls::check_files(settings.tls);
-  if (status) return std::nullopt;
-  fmt::print(stderr, "{}\n", printable(status.error().message()));
-  return kUsageError;
+std::optional<int> parse_command_line(int argc, const char* const* argv, const Command& command,
+                                      Settings& settings, std::vector<std::string>& arguments) {
+  return Parser(command, {}, settings).parse(argc, argv, arguments);
 }
 
 }  // namespace roost

@@ -47,7 +47,21 @@ Option Option::text(std::string name, std::string& value, std::string help, Chec
 Option Option::secret(std::string name, std::string& value, std::string help) {
   Option option = text(std::move(name), value, std::move(help));
   option.get = [&value] { return std::string(value.empty() ? "" : "(hidden)"); };
+  option.hidden = true;
   return option;
+}
+
+Option Option::list(std::string name, std::vector<std::string>& values, std::string help) {
+  const auto add = [&values](std::string_view text) {
+    values.emplace_back(text);
+    return Status();
+  };
+  return {std::move(name),
+          "TEXT",
+          std::move(help),
+          add,
+          [&values] { return fmt::to_string(fmt::join(values, ",")); },
+          [] { return Status(); }};
 }
 
 Option Option::number(std::string name, std::size_t& value, std::string help, std::size_t least,

@@ -43,8 +43,8 @@ std::vector<std::string> served_protocols() {
 }
 
 std::vector<std::unique_ptr<Service>> make_standard_services(
-    [[maybe_unused]] const ServiceTable& services, [[maybe_unused]] const ServerSettings& settings,
-    [[maybe_unused]] const std::stop_token& stopping) {
+    [[maybe_unused]] const ServiceTable& services, [[maybe_unused]] const Pages& pages,
+    [[maybe_unused]] const Pages& probes, [[maybe_unused]] const std::stop_token& stopping) {
   std::vector<std::unique_ptr<Service>> standard;
   if constexpr (kWithGrpc) {
     standard.push_back(admin::make_health(services, stopping));
@@ -53,7 +53,8 @@ std::vector<std::unique_ptr<Service>> make_standard_services(
     }
   }
   if constexpr (kWithHttp) {
-    if (!settings.pages.empty()) standard.push_back(admin::make_pages(settings));
+    standard.push_back(admin::make_pages(pages));
+    standard.push_back(admin::make_probes(probes));
   }
   return standard;
 }

@@ -19,8 +19,8 @@ std::vector<std::string> served_protocols();
 
 // The services that every server has without registering them. Their streams end when `stopping` is asked to
 // stop.
-std::vector<std::unique_ptr<Service>> make_standard_services(const ServiceTable& services,
-                                                             const ServerSettings& settings,
+std::vector<std::unique_ptr<Service>> make_standard_services(const ServiceTable& services, const Pages& pages,
+                                                             const Pages& probes,
                                                              const std::stop_token& stopping);
 
 }  // namespace roost

@@ -7,6 +7,7 @@
 #include "io/cpu.h"
 #include "io/task_group.h"
 #include "roost/client/untyped_method.h"
+#include "roost/runtime/server.h"
 #include "runtime/listener_thread.h"
 #include "runtime/protocols.h"
 #include "runtime/registry_url.h"
@@ -64,6 +65,23 @@ class Runtime::State {
     return registry->watch(std::string(interface));
   }
 
+  void write_own_metrics(MetricSheet& sheet) const {
+    hub->meters().write(sheet);
+    registry->write_metrics(sheet);
+    for (std::size_t index = 0; index < loops->size(); ++index) {
+      const EventLoop::Connections& open = (*loops)[index].connections();
+      constexpr std::string_view kHelp = "Connections that are open.";
+      sheet.gauge("roost_connections", kHelp, open.accepted.load(), {{"side", "server"}});
+      sheet.gauge("roost_connections", kHelp, open.dialled.load(), {{"side", "client"}});
+    }
+    if (const auto expiry = transports.tls ? transports.tls->expiry() : std::nullopt) {
+      sheet.gauge("roost_tls_certificate_expiry_timestamp_seconds", "When the certificate in use expires.",
+                  *expiry);
+    }
+    sheet.counter("roost_log_dropped_lines_total", "Log lines that were over their rate.",
+                  log.lines_dropped());
+  }
+
   void stop() {
     listeners.stop();
     if (!hub->flush()) log.warn("some oneway calls had not reached their servers when the runtime stopped");
@@ -84,24 +102,38 @@ class Runtime::State {
   }
 
   const Settings settings;
-  const Log log{settings.logger};
+  const Log log{settings.log};
   const Transports transports;
   const std::shared_ptr<Registry> registry;
   const std::shared_ptr<LoopGroup> loops;
-  const std::shared_ptr<ClientHub> hub =
-      std::make_shared<ClientHub>(loops, settings.client, settings.connection, transports, settings.zone);
+  const std::shared_ptr<ClientHub> hub = std::make_shared<ClientHub>(
+      loops, settings.client, settings.connection, transports, settings.zone, settings.metrics.enabled);
   std::deque<TaskGroup> tasks;
   std::atomic<bool> stopping = false;
   ListenerThread listeners{log};
 
   std::mutex channels_mutex;
   std::map<std::string, std::shared_ptr<Channel>, std::less<>> channels;
+
+  std::mutex metrics_mutex;
+  std::list<std::function<void(MetricSheet&)>> metric_sources;
+  std::unique_ptr<Server> metrics_port;
 };
 
 Runtime::Runtime(Settings settings) : Runtime(std::move(settings), nullptr) {}
 
 Runtime::Runtime(Settings settings, std::shared_ptr<Registry> registry)
-    : Runtime(std::move(settings), std::move(registry), {make_tcp_network(), nullptr}) {}
+    : Runtime(std::move(settings), std::move(registry), {make_tcp_network(), nullptr}) {
+  const Settings& own = state_->settings;
+  if (own.metrics.listen.empty()) return;
+  state_->metrics_port =
+      std::make_unique<Server>(*this, ServerSettings{.listen = own.metrics.listen,
+                                                     .interceptors = own.server.interceptors,
+                                                     .drain_timeout = std::chrono::seconds(1)});
+  if (const Status started = state_->metrics_port->start_without_services(); !started) {
+    throw Exception(started.error());
+  }
+}
 
 Runtime::Runtime(Settings settings, std::shared_ptr<Registry> registry, const Surroundings& surroundings)
     : state_(std::make_unique<State>(std::move(settings), std::move(registry), surroundings)) {}
@@ -115,6 +147,7 @@ Runtime::~Runtime() {
     log().error("a runtime was destroyed on one of its own event loops, which cannot join itself");
     std::terminate();
   }
+  state_->metrics_port.reset();
   state_->stop();
 }
 
@@ -182,6 +215,24 @@ void Runtime::spawn(asio::awaitable<void> task) {
 }
 
 asio::any_io_executor Runtime::executor() const { return loops().for_this_thread().executor(); }
+Subscription Runtime::add_metrics(std::function<void(MetricSheet&)> write) {
+  const std::scoped_lock lock(state_->metrics_mutex);
+  const auto entry = state_->metric_sources.insert(state_->metric_sources.end(), std::move(write));
+  return {&*entry, [&state = *state_, entry](void* /*unused*/) {
+            const std::scoped_lock removing(state.metrics_mutex);
+            state.metric_sources.erase(entry);
+          }};
+}
+
+std::string Runtime::metrics() const {
+  MetricSheet sheet;
+  if (settings().metrics.more) settings().metrics.more(sheet);
+  state_->write_own_metrics(sheet);
+  const std::scoped_lock lock(state_->metrics_mutex);
+  for (const auto& write : state_->metric_sources) write(sheet);
+  return sheet.text();
+}
+
 const Settings& Runtime::settings() const { return state_->settings; }
 const Log& Runtime::log() const { return state_->log; }
 ClientHub& Runtime::hub() const { return *state_->hub; }

@@ -6,7 +6,9 @@
 #include "directory/identity.h"
 #include "discovery/advertise.h"
 #include "runtime/heartbeat_sender.h"
+#include "runtime/probes.h"
 #include "runtime/protocols.h"
+#include "runtime/setting_table.h"
 #include "server/frontend.h"
 #include "tls/credentials.h"
 
@@ -43,10 +45,13 @@ class Server::State {
     if (Status allowed = check_may_block("starting a server"); !allowed) return allowed;
     const std::scoped_lock lock(mutex_);
     if (phase_ != Phase::fresh) return failed_precondition("a server starts only once");
-    Status started = prepare();
+    Status started = serve == &State::listen || has_services()
+                         ? prepare()
+                         : failed_precondition("the server has no service: add one before starting it");
     if (started) started = (this->*serve)();
     phase_ = started ? Phase::serving : Phase::stopped;
     if (!started) {
+      metrics_.reset();
       registration_.reset();
       frontend_.reset();
     }
@@ -55,7 +60,29 @@ class Server::State {
 
   Status listen_and_publish() {
     const Status listening = listen();
-    return listening ? publish() : listening;
+    return listening && !services_.implementations().empty() ? publish() : listening;
+  }
+
+  Status listen() {
+    if (const auto& tls = runtime_.hub().transports().tls;
+        tls && tls->required() && !tls->has_certificate()) {
+      return failed_precondition(
+          "TLS is required, so a server needs tls-certificate and tls-key; or set tls to permissive");
+    }
+    const auto bound = frontend_->listen(*parse_listen_address(settings_.listen));
+    if (!bound) return bound.error();
+    const auto advertised = services_.implementations().empty()
+                                ? Advertised{*bound, "it registers nothing"}
+                                : choose_advertised(*bound, settings_.advertise, settings_.advertise_from,
+                                                    runtime_.registry().servers(), this_host());
+    if (!advertised) return advertised.error();
+    address_ = advertised->address;
+    frontend_->serve(address_, instance_);
+    log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
+    if (advertised->local_only) {
+      log().warn("other hosts cannot dial {}; if they should, set advertise or advertise-from", address_);
+    }
+    return {};
   }
 
   Status take_callbacks() {
@@ -121,41 +148,45 @@ class Server::State {
   const Log& log() const { return runtime_.log(); }
 
  private:
+  bool has_services() const {
+    return !mistake_ || !services_.implementations().empty() || services_.has_gateway();
+  }
+
+  std::string_view why_not_ready() const {
+    if (phase_ == Phase::serving) return {};
+    return phase_ == Phase::fresh ? "the server is starting" : "the server is stopping";
+  }
+
+  Pages pages() const {
+    Pages all = settings_.pages;
+    if (runtime_.settings().metrics.enabled) {
+      all.try_emplace("/metrics", [this] {
+        return Page{std::string(MetricSheet::kContentType), runtime_.metrics()};
+      });
+    }
+    return all;
+  }
+
   Status prepare() {
     if (!mistake_) return mistake_;
-    if (services_.implementations().empty()) {
-      return failed_precondition("the server has no service: add one before starting it");
-    }
     Settings effective = runtime_.settings();
     effective.server = settings_;
     if (Status valid = validate(effective); !valid) return valid;
 
-    standard_services_ = make_standard_services(services_, settings_, stopping_.get_token());
+    standard_services_ = make_standard_services(services_, pages(), probes_.pages(), stopping_.get_token());
     for (const auto& standard : standard_services_) services_.add_standard(*standard);
-    if (Status opened = services_.open(settings_, runtime_.loops().size()); !opened) return opened;
+    if (Status opened = services_.open(settings_, runtime_.loops().size(), effective.metrics.enabled);
+        !opened) {
+      return opened;
+    }
     pools_made_ = true;
     frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection,
                       runtime_.hub().transports());
-    return {};
-  }
-
-  Status listen() {
-    if (const auto& tls = runtime_.hub().transports().tls;
-        tls && tls->required() && !tls->has_certificate()) {
-      return failed_precondition(
-          "TLS is required, so a server needs tls-certificate and tls-key; or set tls to permissive");
-    }
-    const auto bound = frontend_->listen(*Endpoint::parse(settings_.listen));
-    if (!bound) return bound.error();
-    const auto advertised = choose_advertised(*bound, settings_.advertise, settings_.advertise_from,
-                                              runtime_.registry().servers(), this_host());
-    if (!advertised) return advertised.error();
-    address_ = advertised->address;
-    frontend_->serve(address_, instance_);
-    log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
-    if (advertised->local_only) {
-      log().warn("other hosts cannot dial {}; if they should, set advertise or advertise-from", address_);
-    }
+    metrics_ = runtime_.add_metrics([this](MetricSheet& sheet) {
+      services_.write_metrics(sheet);
+      sheet.gauge("roost_server_held_bytes", "Unread replies and unfinished oneway calls.",
+                  frontend_->held_bytes());
+    });
     return {};
   }
 
@@ -202,6 +233,7 @@ class Server::State {
   std::stop_source stopping_;
   std::vector<std::unique_ptr<Service>> standard_services_;
   ServiceTable services_;
+  Probes probes_{runtime_.loops(), services_, [this] { return why_not_ready(); }};
   Endpoint address_;
   const std::string secret_ = new_secret();
   const std::string instance_ = instance_of(secret_);
@@ -209,6 +241,7 @@ class Server::State {
   std::optional<Frontend> frontend_;
   std::unique_ptr<Registration> registration_;
   std::optional<HeartbeatSender> heartbeats_;
+  Subscription metrics_;
 };
 
 Server::Server(Runtime& runtime, ServerSettings settings)
@@ -230,6 +263,8 @@ Server::~Server() {
 void Server::add(Service& service) { state_->add(service); }
 Status Server::start() { return state_->start(&State::listen_and_publish); }
 Status Server::start_callbacks() { return state_->start(&State::take_callbacks); }
+Status Server::start_without_services() { return state_->start(&State::listen); }
+
 Server::Phase Server::phase() const { return state_->phase(); }
 Status Server::stop() { return state_->stop(); }
 void Server::request_stop() { state_->request_stop(); }

@@ -18,7 +18,9 @@ Status status_of(const Result<Value>& result) {
 }
 
 Status check_registry(std::string_view text) { return status_of(parse_registry_url(text)); }
-Status check_listen(std::string_view text) { return status_of(Endpoint::parse(text)); }
+Status check_listen(std::string_view text) { return status_of(parse_listen_address(text)); }
+
+Status check_metrics_listen(std::string_view text) { return text.empty() ? Status() : check_listen(text); }
 Status check_server_names(std::string_view text) { return status_of(tls::ServerNames::parse(text)); }
 Status check_tags(std::string_view text) { return status_of(parse_tags(text)); }
 Status check_filter(std::string_view text) { return status_of(TagFilter::parse(text)); }
@@ -32,6 +34,11 @@ Status check_advertise(std::string_view text) {
 }
 
 }  // namespace
+
+Result<Endpoint> parse_listen_address(std::string_view text) {
+  const bool only_a_port = parse_integer<std::uint64_t>(trim(text)).has_value();
+  return Endpoint::parse(text, only_a_port ? std::nullopt : std::optional<std::uint16_t>(0));
+}
 
 std::vector<Option> setting_table(Settings& settings) {
   ServerSettings& server = settings.server;
@@ -163,6 +170,13 @@ std::vector<Option> setting_table(Settings& settings) {
                        "The first wait before repeating a ZooKeeper operation", 1ms),
       Option::duration("registry-retry-longest", zookeeper.retry_longest,
                        "The longest wait before repeating one", 1ms),
+      Option::choice("log-level", settings.log.level, "debug, info, warn or error",
+                     {"debug", "info", "warn", "error"}),
+      Option::choice("log-format", settings.log.format, "text or json", {"text", "json"}),
+      Option::number("log-rate", settings.log.rate, "Log lines a second of any one kind; 0 is no limit"),
+      Option::boolean("metrics", settings.metrics.enabled, "Count calls, and serve /metrics"),
+      Option::text("metrics-listen", settings.metrics.listen,
+                   "A host:port for /metrics, in a process that has no server", check_metrics_listen),
   };
 }
 
@@ -187,6 +201,12 @@ Status validate(const Settings& settings) {
   }
   if (settings.client.avoidance.first > settings.client.avoidance.longest) {
     return invalid_argument("avoid-first is longer than avoid-longest");
+  }
+  if (!settings.metrics.enabled && !settings.metrics.listen.empty()) {
+    return invalid_argument("metrics-listen is set, and metrics is false");
+  }
+  if (!settings.server.advertise.empty() && !settings.server.advertise_from.empty()) {
+    return invalid_argument("advertise and advertise-from are both set, and only one can hold");
   }
   if (Status valid = check_zone(settings.server.zone); !valid) return valid;
   if (const auto access = zk::Access::parse(settings.zookeeper.credentials, settings.zookeeper.writers);

@@ -16,11 +16,11 @@ class TrafficReport {
     const std::chrono::duration<double> time = now - std::exchange(earlier_at_, now);
     for (const auto& [interface, reading] : services_.read_meters()) {
       const Meter::Reading gain = reading.since(std::exchange(earlier_[interface], reading));
-      if (gain.calls == 0 || time.count() <= 0) continue;
+      if (gain.calls() == 0 || time.count() <= 0) continue;
       v1::Traffic& traffic = *beat.add_traffic();
       traffic.set_interface(interface);
-      traffic.set_calls_per_second(static_cast<double>(gain.calls) / time.count());
-      traffic.set_errors_per_second(static_cast<double>(gain.errors) / time.count());
+      traffic.set_calls_per_second(static_cast<double>(gain.calls()) / time.count());
+      traffic.set_errors_per_second(static_cast<double>(gain.errors()) / time.count());
       traffic.set_p50_ms(Milliseconds(gain.quantile(0.5)).count());
       traffic.set_p99_ms(Milliseconds(gain.quantile(0.99)).count());
     }

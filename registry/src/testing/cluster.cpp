@@ -143,6 +143,7 @@ Settings for_a_cluster(Settings settings) {
   settings.threads = 1;
   settings.registry.clear();
   settings.tls = {};
+  settings.metrics.listen.clear();
   return settings;
 }
 

@@ -44,7 +44,7 @@ void Session::open() {
   auto handle = Handle::open(loop_, location_.servers, settings_.session_timeout, access_, std::move(events));
   if (handle) {
     handle_ = std::move(*handle);
-    return timer_.start(loop_.timers(), loop_.now() + timeout_);
+    return timer_.start(loop_.timers(), loop_.now() + timeout());
   }
   if (std::exchange(trouble_, handle.error().message()) != trouble_) {
     loop_.log().warn("{}", unreachable().message());
@@ -61,17 +61,18 @@ void Session::on_state(Handle::State state) {
   if (!connected_) return;
   on_disconnected("the connection was lost");
   loop_.log().warn("lost the connection to {}; calls go on from the cached lists", location_.to_string());
-  timer_.start(loop_.timers(), loop_.now() + timeout_);
+  timer_.start(loop_.timers(), loop_.now() + timeout());
 }
 
 void Session::on_connected() {
   connected_ = true;
+  out_of_touch_since_ = TimePoint::max();
   timer_.cancel();
   backoff_.reset();
   timeout_ = handle_->session_timeout();
   const bool fresh = std::exchange(id_, handle_->session_id()) != handle_->session_id();
   loop_.log().info("connected to {} ({} session {:#x}, timeout {})", location_.to_string(),
-                   fresh ? "new" : "same", static_cast<std::uint64_t>(id_), format_duration(timeout_));
+                   fresh ? "new" : "same", static_cast<std::uint64_t>(id_), format_duration(timeout()));
   notify(nullptr, [fresh](Listener& listener) { listener.on_connected(fresh); });
 }
 
@@ -80,13 +81,14 @@ void Session::on_connected() {
 void Session::on_timer() {
   if (handle_ && id_ != 0) {
     loop_.log().warn("giving up the ZooKeeper session after {} without a connection",
-                     format_duration(timeout_));
+                     format_duration(timeout()));
   }
   replace_handle();
 }
 
 void Session::on_disconnected(std::string trouble) {
   connected_ = false;
+  rely_on_copy_from(loop_.now());
   trouble_ = std::move(trouble);
   notify(nullptr, [](Listener& listener) { listener.on_disconnected(); });
 }

@@ -41,6 +41,17 @@ class Session {
 
   TaskGroup& tasks() { return tasks_; }
   bool connected() const { return connected_; }
+  // For any thread: since when what it has read may be out of date. Empty while it is connected.
+  std::optional<TimePoint> out_of_touch_since() const {
+    const TimePoint since = out_of_touch_since_;
+    return since != TimePoint::max() ? std::optional(since) : std::nullopt;
+  }
+  // For when something older than this session stands in for ZooKeeper.
+  void rely_on_copy_from(TimePoint time) {
+    if (!connected_) out_of_touch_since_ = std::min<TimePoint>(out_of_touch_since_, time);
+  }
+  // For any thread: what ZooKeeper has granted, or until then what was asked for.
+  Duration timeout() const { return timeout_; }
   // The session that ephemeral nodes created now would belong to.
   std::int64_t id() const { return id_; }
   // For when the session is not connected.
@@ -88,7 +99,8 @@ class Session {
   bool connected_ = false;
   std::int64_t id_ = 0;
   std::string trouble_ = "it has not answered";
-  Duration timeout_ = settings_.session_timeout;
+  std::atomic<Duration> timeout_ = settings_.session_timeout;
+  std::atomic<TimePoint> out_of_touch_since_ = Clock::now();
   Backoff backoff_{settings_.retry_first, settings_.retry_longest};
   Timer timer_{[this] { on_timer(); }};
   std::multimap<std::string, std::weak_ptr<Listener>> listeners_;

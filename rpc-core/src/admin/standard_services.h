@@ -15,7 +15,8 @@ std::unique_ptr<Service> make_health(const ServiceTable& services, std::stop_tok
 std::unique_ptr<Service> make_reflection(std::string_view version, const ServiceTable& services,
                                          std::stop_token stopping);
 
-// Serves the settings' pages. They must outlive it.
-std::unique_ptr<Service> make_pages(const ServerSettings& settings);
+std::unique_ptr<Service> make_pages(Pages pages);
+// These run on the event loops.
+std::unique_ptr<Service> make_probes(Pages probes);
 
 }  // namespace roost::admin

@@ -23,13 +23,8 @@ std::string_view to_string(Execution execution) {
 }
 
 Error::Error(Code code, std::string message, Execution execution, Cause cause)
-    : Error(Facts{code == Code::ok || code > Code::unauthenticated ? Code::unknown : code,
-                  execution,
-                  cause,
-                  std::move(message),
-                  {},
-                  {},
-                  {}}) {}
+    : Error(Facts{code == Code::ok || code > Code::unauthenticated ? Code::unknown : code, execution, cause,
+                  std::move(message)}) {}
 
 Error::Error(Facts facts) : facts_(std::make_shared<const Facts>(std::move(facts))) {}
 
@@ -45,15 +40,26 @@ Error Error::with_details(std::vector<ErrorDetail> details) const {
   return Error(std::move(facts));
 }
 
-Error Error::with_call(std::string_view method, std::vector<Attempt> attempts) const {
-  return Error(
-      Facts{code(), execution(), cause(), message(), std::string(method), std::move(attempts), details()});
+Error Error::with_call(FailedCall call) const {
+  Facts facts = *facts_;
+  facts.call = std::move(call);
+  return Error(std::move(facts));
+}
+
+Error Error::with_trace(TraceId trace) const {
+  Facts facts = *facts_;
+  facts.trace = trace;
+  return Error(std::move(facts));
 }
 
 std::string Error::to_string() const {
-  if (method().empty()) return printable(fmt::format("{}: {}", roost::to_string(code()), message()));
-  std::string text = fmt::format("{} {}: {} (handler {})", roost::to_string(code()), method(), message(),
-                                 roost::to_string(execution()));
+  std::string text = method().empty() ? fmt::format("{}: {}", roost::to_string(code()), message())
+                                      : fmt::format("{} {}: {} (handler {})", roost::to_string(code()),
+                                                    method(), message(), roost::to_string(execution()));
+  if (code() == Code::deadline_exceeded && !deadline_from().empty()) {
+    text += fmt::format(" (deadline inherited from {})", deadline_from());
+  }
+  if (trace()) text += fmt::format(" trace={}", trace().to_string());
   int number = 0;
   for (const Attempt& attempt : attempts()) {
     text += fmt::format("; #{} {} after {}", ++number, attempt.address, format_duration(attempt.elapsed));

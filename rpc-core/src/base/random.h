@@ -28,6 +28,9 @@ class Random {
 // From 0 up to 1, by the top bits.
 constexpr double as_fraction(std::uint64_t bits) { return static_cast<double>(bits >> 11) * 0x1p-53; }
 
-inline std::uint64_t fresh_seed() { return std::random_device()(); }
+inline std::uint64_t fresh_seed() {
+  std::random_device device;
+  return std::uint64_t{device()} << 32 | device();
+}
 
 }  // namespace roost

@@ -6,20 +6,20 @@
 #include <string_view>
 #include <vector>
 
+#include "roost/base/text.h"
+
 namespace roost {
 
 std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
 std::string_view without_bom(std::string_view text);
-// Drops whatever is not UTF-8.
-std::string valid_utf8(std::string_view text);
 
 // Splits, trims each item and drops the empty ones.
 std::vector<std::string_view> split_list(std::string_view text, char separator = ',');
 
-// Escapes control characters, so that outside text can neither forge a log line nor steer a terminal.
-std::string printable(std::string_view text);
+// How many characters must be added, dropped, changed or swapped with the next to make one into the other.
+std::size_t edit_distance(std::string_view left, std::string_view right);
 
 // True if `text` is not empty and holds only ASCII letters, digits and characters of `also`.
 bool is_word(std::string_view text, std::string_view also);

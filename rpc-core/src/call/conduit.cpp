@@ -80,9 +80,15 @@ void Conduit::start(const Hookup& hookup) {
 
 void Conduit::establish() {
   state_ = State::open;
+  established_ = true;
+  count_connection(1);
   timer_.cancel();
   if (events_) events_->connected();
   observer_.on_ready(*this);
+}
+
+void Conduit::count_connection(int change) {
+  (side_ == Side::acceptor ? loop_.connections().accepted : loop_.connections().dialled) += change;
 }
 
 void Conduit::on_readable() {
@@ -255,6 +261,7 @@ void Conduit::end(const Error& reason, Ending ending) {
   if (state_ == State::closed) return;
   const auto alive = shared_from_this();
   state_ = State::closed;
+  if (established_) count_connection(-1);
   timer_.cancel();
   review_.cancel();
   unsent_.set(0);

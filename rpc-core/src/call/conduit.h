@@ -116,6 +116,7 @@ class Conduit : public detail::Connection,
   void count_unsent();
   void review_memory();
   void on_alarm();
+  void count_connection(int change);
 
   EventLoop& loop_;
   const ConnectionSettings& settings_;
@@ -129,6 +130,7 @@ class Conduit : public detail::Connection,
 
   TimePoint arrival_;
   TimePoint heard_;
+  bool established_ = false;
   bool awaiting_input_ = false;
   bool undelivered_ = false;
   bool delivering_ = false;

@@ -13,9 +13,10 @@ class MemoryBudget {
   explicit MemoryBudget(std::size_t most) : most_(most) {}
 
   // Those that hold bytes must stop adding to them.
-  bool pressed() const { return used_.load(std::memory_order_relaxed) >= most_ / 2; }
+  bool pressed() const { return used() >= most_ / 2; }
   // Nobody may start more work.
-  bool spent() const { return used_.load(std::memory_order_relaxed) >= most_; }
+  bool spent() const { return used() >= most_; }
+  std::size_t used() const { return used_.load(std::memory_order_relaxed); }
   std::size_t most() const { return most_; }
 
   // One holder's part. It may outlive its budget only while it is zero.

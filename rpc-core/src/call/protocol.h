@@ -18,6 +18,10 @@ namespace roost::detail {
 // Error texts are cut to this.
 inline constexpr std::size_t kLongestErrorText = 4096;
 
+// What an HTTP GET is translated to, as pages.proto describes them.
+inline constexpr std::string_view kPagesInterface = "roost.v1.Pages";
+inline constexpr std::string_view kProbesInterface = "roost.v1.Probes";
+
 // `what` is in the plural.
 inline Error native_only(std::string_view what) {
   return unimplemented(fmt::format("{} need the Roost protocol, and cannot go over gRPC or HTTP", what));
@@ -58,6 +62,7 @@ struct CallRequest {
   std::shared_ptr<const Extras> extras;
   TimePoint arrival;
   Duration timeout{};
+  Span caller{};  // Not valid if it sent none.
   // Its caller would not repeat it if it were refused, and its protocol has another way to stop calls.
   bool may_start_in_drain = false;
 

@@ -37,7 +37,7 @@ class BlockingCall final : public ClientCall {
       static_cast<void>(call.release());  // The loop lets go of it instead.
       return Error(Code::deadline_exceeded,
                    "timed out while the event loop that carries the call was held up", execution)
-          .with_call(method.path(), {});
+          .with_call({std::string(method.path())});
     }
     call->wait_until(TimePoint::max());
     return call->outcome();
@@ -85,7 +85,7 @@ class BlockingCall final : public ClientCall {
 Status call_and_wait(PreparedCall&& call, ReplyParser parse) {
   BlockingCall::Owner blocking(new BlockingCall(std::move(call), parse));
   if (Status allowed = check_may_block("a blocking call"); !allowed) {
-    return allowed.error().with_call(blocking->method.path(), {});
+    return allowed.error().with_call({std::string(blocking->method.path())});
   }
   return BlockingCall::run(std::move(blocking));
 }

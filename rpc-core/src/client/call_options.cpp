@@ -39,6 +39,14 @@ CallOptions CallOptions::gzip(bool wanted) const {
   return changed;
 }
 
+CallOptions CallOptions::parent(const Span& span) const {
+  detail::Lineage lineage = lineage_ ? *lineage_ : detail::Lineage();
+  if (std::exchange(lineage.span, span).trace != span.trace) lineage.trace_state.clear();
+  CallOptions changed = *this;
+  changed.lineage_ = std::make_shared<const detail::Lineage>(std::move(lineage));
+  return changed;
+}
+
 CallOptions CallOptions::stop_token(std::stop_token token) const {
   CallOptions changed = *this;
   changed.stop_ = std::move(token);

@@ -69,7 +69,7 @@ void ClientCall::start() {
     const Error why =
         forked ? failed_precondition("a client cannot be used in a forked child: make a new runtime")
                : runtime_stopped();
-    error_ = why.with_call(method.path(), {});
+    error_ = why.with_call({std::string(method.path())});
     finished_ = true;
     complete(Where::inside_start);
   }
@@ -85,16 +85,11 @@ void ClientCall::arrive() {
 void ClientCall::begin(TimePoint now) {
   lane_ = &channel_->lane(*loop_);
   if (shape == Shape::oneway) lane_->pool().oneway_began();
+  if (meter_ = lane_->meter_of(method); meter_ != nullptr) meter_->begin();
+  span = loop_->span_under(options().lineage_ ? options().lineage_->span : Span());
   if (error_) return fail(*error_);
-  if (!channel_->interceptors().empty()) {
-    if (const Status passed = run_before_interceptors(); !passed) {
-      return fail(Error(passed.error().code(), passed.error().message()));
-    }
-  }
-  if (extras) {
-    if (const Status sendable = check_sendable(*extras, message_limit()); !sendable) {
-      return fail(sendable.error());
-    }
+  if (extras || options().lineage_ || !channel_->interceptors().empty()) {
+    if (const Status ready = prepare_extras(); !ready) return fail(ready.error());
   }
   if (options().stop_.stop_possible()) {
     if (options().stop_.stop_requested()) return fail(cancelled("cancelled before it began"));
@@ -105,12 +100,13 @@ void ClientCall::begin(TimePoint now) {
     return route(now);
   }
   timer_.start(loop_->timers(), deadline);
+  if (lane_->take_permit(*this)) return on_permit(now);
   awaiting_permit_ = true;
-  if (lane_->take_permit(*this)) on_permit(now);
+  if (meter_ != nullptr) meter_->queue(1);
 }
 
 void ClientCall::on_permit(TimePoint now) {
-  awaiting_permit_ = false;
+  if (std::exchange(awaiting_permit_, false) && meter_ != nullptr) meter_->queue(-1);
   has_permit_ = true;
   lane_->retry_budget().add_call();
   route(now);
@@ -122,28 +118,59 @@ void ClientCall::limit_opening(TimePoint from) {
 
 void ClientCall::on_stream_open() { timer_.start(loop_->timers(), deadline); }
 
-Status ClientCall::run_before_interceptors() {
-  const auto own = extras ? std::make_shared<Extras>(*extras) : std::make_shared<Extras>();
-  extras = own;
-  try {
-    for (const auto& interceptor : channel_->interceptors()) {
-      ++interceptors_entered_;
-      if (Status passed = interceptor->before({method, started_, deadline, own->metadata}); !passed) {
-        return passed;
-      }
-    }
-  } catch (...) {
-    return internal("an interceptor threw: " + exception_text(std::current_exception()));
+Status ClientCall::prepare_extras() {
+  adopt_given_span();
+  if (const Status passed = run_before_interceptors(); !passed) {
+    return Error(passed.error().code(), passed.error().message());
   }
-  return {};
+  adopt_given_span();
+  const Lineage* lineage = options().lineage_.get();
+  if (lineage != nullptr && !lineage->trace_state.empty() && lineage->span.trace == span.trace &&
+      !(extras && extras->metadata.get(Span::kStateHeader))) {
+    own_extras().metadata.add(Span::kStateHeader, lineage->trace_state);
+  }
+  return extras ? check_sendable(*extras, message_limit()) : Status();
 }
 
-void ClientCall::run_after_interceptors() {
-  Metadata sent = extras->metadata;
+// The caller's options may share them with other calls.
+Extras& ClientCall::own_extras() {
+  const auto own = extras ? std::make_shared<Extras>(*extras) : std::make_shared<Extras>();
+  extras = own;
+  return *own;
+}
+
+// Tracing libraries put the span that they have made for a call into its metadata.
+void ClientCall::adopt_given_span() {
+  const auto header = extras ? extras->metadata.get(Span::kHeader) : std::nullopt;
+  if (!header) return;
+  span = Span::parse(*header).value_or(span);
+  own_extras().metadata.erase(Span::kHeader);
+}
+
+Status ClientCall::run_before_interceptors() {
+  if (channel_->interceptors().empty()) return {};
+  Metadata added;
+  Metadata& metadata = extras ? own_extras().metadata : added;
+  Status passed;
+  try {
+    while (passed && interceptors_entered_ < channel_->interceptors().size()) {
+      passed = channel_->interceptors()[interceptors_entered_++]->before(
+          {method, started_, deadline, metadata, span});
+    }
+  } catch (...) {
+    passed = internal("an interceptor threw: " + exception_text(std::current_exception()));
+  }
+  if (!added.empty()) own_extras().metadata = std::move(added);
+  return passed;
+}
+
+void ClientCall::run_after_interceptors(std::span<const Attempt> attempts, std::string_view provider) {
+  Metadata sent = extras ? extras->metadata : Metadata();
   const Status status = outcome();
   while (interceptors_entered_ > 0) {
     try {
-      channel_->interceptors()[--interceptors_entered_]->after({method, started_, deadline, sent}, status);
+      channel_->interceptors()[--interceptors_entered_]->after(
+          {method, started_, deadline, sent, span, attempts, provider}, status);
     } catch (...) {
       loop_->log().error("an interceptor threw after {}: {}", method.path(),
                          exception_text(std::current_exception()));
@@ -197,13 +224,17 @@ void ClientCall::on_reply(const Encoded& message, TimePoint now) {
   if (!parse(message)) {
     return on_failure(Error(Code::internal, "the reply is not a valid message of its type", Execution::ran));
   }
+  error_.reset();
+  // Before the router is told, which may be the end of the member.
+  if (interceptors_entered_ != 0) {
+    run_after_interceptors(attempts_, member_ != nullptr ? std::string_view(member_->name) : "");
+  }
   if (member_ != nullptr && shape == Shape::oneway) {
     lane_->router().written(*member_, attempt_started_, now);
   } else if (member_ != nullptr) {
     lane_->router().succeeded(*member_, shape == Shape::unary ? method.path() : "", attempt_started_, now);
   }
-  error_.reset();
-  finish();
+  finish(now);
 }
 
 void ClientCall::on_failure(const Error& error) {
@@ -225,6 +256,7 @@ void ClientCall::on_failure(const Error& error) {
   const RetryDecision decision = decide_retry(failed, lane_->retry_budget(), loop_->random(), now);
   attempts_.back().retried = decision.retry;
   attempts_.back().why = decision.why;
+  if (decision.retry && meter_ != nullptr) meter_->retry();
   decision.retry ? retry(error, decision.wait, now) : give_up(error);
 }
 
@@ -296,19 +328,29 @@ void ClientCall::fail(const Error& error) {
       error.execution() == Execution::did_not_run &&
       std::any_of(attempts_.begin(), attempts_.end(),
                   [](const Attempt& attempt) { return attempt.execution != Execution::did_not_run; });
-  error_ = (earlier_may_have_run ? error.with_execution(Execution::may_have_run) : error)
-               .with_call(method.path(), std::move(attempts_));
-  finish();
+  const bool inherited = options().lineage_ && deadline == options().latest_;
+  error_ =
+      (earlier_may_have_run ? error.with_execution(Execution::may_have_run) : error)
+          .with_call({std::string(method.path()), attempts_, inherited ? options().lineage_->method : ""})
+          .with_trace(span.trace);
+  if (awaiting_permit_ && meter_ != nullptr) meter_->queue(-1);
+  if (interceptors_entered_ != 0) {
+    run_after_interceptors(attempts_, attempts_.empty() ? "" : std::string_view(attempts_.back().address));
+  }
+  finish(loop_->now());
 }
 
-void ClientCall::finish() {
+void ClientCall::finish(TimePoint now) {
   finished_ = true;
+  if (meter_ != nullptr) {
+    meter_->end(error_ ? error_->code() : Code::ok);
+    if (stream == nullptr) meter_->time(now - started_);
+  }
   timer_.cancel();
   on_stop_.reset();
   if (blocks_) loop_->count_waiting(-1);
   if (stream != nullptr) stream->detach();
   if (shape == Shape::oneway) lane_->pool().oneway_ended();
-  if (interceptors_entered_ != 0) run_after_interceptors();
   if (has_permit_) lane_->return_permit(*this);
   lane_->admit_waiting();
   // A caller may hold a lock that its callback takes, or start its next call from there.

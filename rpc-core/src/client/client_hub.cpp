@@ -3,15 +3,15 @@
 namespace roost {
 
 ClientHub::ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection,
-                     Transports transports, std::string zone)
+                     Transports transports, std::string zone, bool metrics)
     : loops_(std::move(loops)),
       client_settings_(std::move(client)),
       connection_settings_(std::move(connection)),
       transports_(std::move(transports)),
       zone_(std::move(zone)) {
   for (std::size_t index = 0; index < loops_->size(); ++index) {
-    pools_.push_back(std::make_unique<ConnectionPool>((*loops_)[index], client_settings_,
-                                                      connection_settings_, transports_));
+    pools_.push_back(std::make_unique<ConnectionPool>(
+        (*loops_)[index], client_settings_, connection_settings_, transports_, metrics ? &meters_ : nullptr));
   }
 }
 

@@ -13,13 +13,14 @@ namespace roost {
 class ClientHub {
  public:
   ClientHub(std::shared_ptr<LoopGroup> loops, ClientSettings client, ConnectionSettings connection,
-            Transports transports, std::string zone);
+            Transports transports, std::string zone, bool metrics);
 
   LoopGroup& loops() const { return *loops_; }
   const ClientSettings& settings() const { return client_settings_; }
   const ConnectionSettings& connection_settings() const { return connection_settings_; }
   const std::string& zone() const { return zone_; }
   const Transports& transports() const { return transports_; }
+  ClientMeters& meters() { return meters_; }
   ConnectionPool& pool(std::size_t loop_index) const { return *pools_[loop_index]; }
 
   // Whether a server takes the calls that come back over these connections.
@@ -44,6 +45,7 @@ class ClientHub {
   const ConnectionSettings connection_settings_;
   const Transports transports_;
   const std::string zone_;
+  ClientMeters meters_{loops_->size()};
   std::vector<std::unique_ptr<ConnectionPool>> pools_;
   std::atomic<bool> callbacks_claimed_ = false;
 };

@@ -4,6 +4,7 @@
 #include <string>
 #include <unordered_map>
 
+#include "client/client_meters.h"
 #include "client/peer.h"
 #include "roost/client/client_call.h"
 #include "roost/discovery/provider.h"
@@ -15,11 +16,17 @@ namespace roost {
 class ConnectionPool final : private detail::CallSink {
  public:
   ConnectionPool(EventLoop& loop, const ClientSettings& client, const ConnectionSettings& connection,
-                 const Transports& transports)
-      : loop_(loop), client_settings_(client), surroundings_{loop, *this, client, connection, transports} {}
+                 const Transports& transports, ClientMeters* meters)
+      : loop_(loop),
+        meters_(meters),
+        client_settings_(client),
+        surroundings_{loop, *this, client, connection, transports} {}
 
   EventLoop& loop() const { return loop_; }
   const ClientSettings& settings() const { return client_settings_; }
+  // Null without metrics.
+  ClientMeters* meters() const { return meters_; }
+
   bool speaks(const Provider& provider) const;
   // The provider must speak something that this does. `slot` tells apart the connections to one address.
   std::shared_ptr<Peer> peer(const Provider& provider, std::string_view interface, std::size_t slot);
@@ -58,6 +65,7 @@ class ConnectionPool final : private detail::CallSink {
   void sweep_later();
 
   EventLoop& loop_;
+  ClientMeters* meters_;
 
   const ClientSettings& client_settings_;
   const Peer::Surroundings surroundings_;

@@ -12,6 +12,14 @@ Lane::Lane(ConnectionPool& pool, std::string_view interface, const Feed& feed, c
       retry_budget_(pool.settings().retry_budget_percent, pool.settings().max_calls_in_flight),
       in_flight_(pool.settings().max_calls_in_flight, pool.settings().max_bytes_in_flight) {}
 
+Meter* Lane::add_meter(Method method) {
+  ClientMeters* all = pool_.meters();
+  return meters_
+      .emplace_back(method.path().data(),
+                    all != nullptr ? &all->meter(method, pool_.loop().index()) : nullptr)
+      .second;
+}
+
 void Lane::reload() {
   version_ = feed_.version();
   snapshot_ = feed_.latest();
@@ -30,8 +38,11 @@ void Lane::admit() {
 
 Error Lane::why_empty() const {
   if (!snapshot_->ok()) return snapshot_->error();
+  const std::string& similar = (*snapshot_)->similar_interface;
+  const std::string suggestion = similar.empty() ? "" : fmt::format("; did you mean {}?", similar);
   return {Code::unavailable,
-          fmt::format("no providers of {} {}: {}", interface_, feed_.source(), router_.roll().describe()),
+          fmt::format("no providers of {} {}: {}", interface_, feed_.source(),
+                      router_.roll().describe() + suggestion),
           Execution::did_not_run, Cause::no_providers};
 }
 
@@ -62,7 +73,10 @@ void Lane::on_dismissed(Member& member) {
   for (auto& peer : member.peers) pool_.let_go(std::move(peer));
 }
 
-void Lane::on_avoided(const Member& member, std::string_view why, Duration spell) {
+void Lane::on_avoided(Member& member, std::string_view why, Duration spell) {
+  if (ClientMeters* meters = pool_.meters()) {
+    member.avoidance_mark = meters->mark_avoided(interface_, member.name);
+  }
   pool_.loop().log().warn("avoiding {} for {} as a provider of {}: {}", member.name, format_duration(spell),
                           interface_, why);
 }

@@ -27,6 +27,14 @@ class alignas(64) Lane final : private RoutingShell {
   ConnectionPool& pool() const { return pool_; }
   Router& router() { return router_; }
   RetryBudget& retry_budget() { return retry_budget_; }
+  // Null without metrics. The method's name must outlive the lane.
+  Meter* meter_of(Method method) {
+    for (const auto& [path, meter] : meters_) {
+      if (path == method.path().data()) return meter;
+    }
+    return add_meter(method);
+  }
+
   // The next of the member's connections. The member must be listed.
   Peer& peer_of(Member& member) {
     return member.peers.size() == 1 && slots_ == 1 ? *member.peers.front() : next_peer_of(member);
@@ -49,8 +57,9 @@ class alignas(64) Lane final : private RoutingShell {
   TimePoint probe(Member& member, TimePoint now) override;
   void on_replaced(Member& member) override;
   void on_dismissed(Member& member) override;
-  void on_avoided(const Member& member, std::string_view why, Duration spell) override;
+  void on_avoided(Member& member, std::string_view why, Duration spell) override;
 
+  Meter* add_meter(Method method);
   void reload();
   void admit();
   Peer& next_peer_of(Member& member);
@@ -61,6 +70,7 @@ class alignas(64) Lane final : private RoutingShell {
   std::size_t slots_;
   std::uint64_t version_ = 0;
   Snapshot snapshot_;
+  std::vector<std::pair<const char*, Meter*>> meters_;
   Router router_;
   RetryBudget retry_budget_;
   InFlightLimit in_flight_;

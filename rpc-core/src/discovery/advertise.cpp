@@ -93,13 +93,32 @@ Result<Advertised> from_setting(const Endpoint& bound, const std::string& advert
   return Advertised{{given->host(), given->port() == 0 ? bound.port() : given->port()}, "as set"};
 }
 
-}  // namespace
+std::vector<std::string> addresses_of(const std::string& host) {
+  std::vector<std::string> addresses;
+  if (const auto found = NameResolver::look_up(host)) {
+    for (const ip::address& address : *found) addresses.push_back(address.to_string());
+  }
+  return addresses;
+}
 
-HostNetwork this_host() { return {interface_addresses, source_address}; }
+bool is_loopback(const std::string& host) {
+  const auto address = literal(host);
+  return address ? address->is_loopback() : host == "localhost";
+}
 
-Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& advertise,
-                                     const std::string& advertise_from, const std::vector<Endpoint>& registry,
-                                     const HostNetwork& host) {
+bool is_elsewhere(const Endpoint& server, const HostNetwork& host) {
+  const std::vector<std::string> remote = host.resolve(server.host());
+  const std::vector<LocalAddress> own = host.addresses();
+  return !remote.empty() && std::none_of(remote.begin(), remote.end(), [&own](const std::string& address) {
+    return is_loopback(address) || is_wildcard(address) ||
+           std::any_of(own.begin(), own.end(),
+                       [&address](const LocalAddress& local) { return local.ip == address; });
+  });
+}
+
+Result<Advertised> best_address(const Endpoint& bound, const std::string& advertise,
+                                const std::string& advertise_from, const std::vector<Endpoint>& registry,
+                                const HostNetwork& host) {
   if (!trim(advertise).empty()) return from_setting(bound, advertise);
   if (!is_wildcard(bound.host())) return Advertised{bound, "the address that it listens on"};
   const auto choose = [&bound](const std::string& ip, std::string reason) {
@@ -135,6 +154,25 @@ Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& a
                   "advertise-from. "
                   "This host has: {}",
                   candidates.empty() ? "only loopback" : describe(candidates)));
+}
+
+}  // namespace
+
+HostNetwork this_host() { return {interface_addresses, source_address, addresses_of}; }
+
+Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& advertise,
+                                     const std::string& advertise_from, const std::vector<Endpoint>& registry,
+                                     const HostNetwork& host) {
+  Result<Advertised> chosen = best_address(bound, advertise, advertise_from, registry, host);
+  if (!chosen || !is_loopback(chosen->address.host())) return chosen;
+  for (const Endpoint& server : registry) {
+    if (!is_elsewhere(server, host)) continue;
+    return failed_precondition(fmt::format(
+        "cannot advertise {}: the registry at {} is on another host, and callers there would dial "
+        "themselves; set listen to 0.0.0.0:{}, or advertise to an address that they can reach",
+        chosen->address, server, bound.port()));
+  }
+  return chosen;
 }
 
 }  // namespace roost

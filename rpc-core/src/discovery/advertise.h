@@ -20,6 +20,8 @@ struct HostNetwork {
   std::function<std::vector<LocalAddress>()> addresses;
   // The local address that traffic to an endpoint would leave from.
   std::function<std::optional<std::string>(const Endpoint&)> route_to;
+  // None if the name does not resolve.
+  std::function<std::vector<std::string>(const std::string&)> resolve;
 };
 
 HostNetwork this_host();
@@ -33,6 +35,7 @@ struct Advertised {
 // Chooses the address that a server bound to `bound` publishes: never a wildcard, and never port 0.
 // `advertise` ("host" or "host:port") wins, then a specific bound address, then `advertise_from` (an
 // interface or a subnet), then the route to the registry, then the host's only outside address.
+// It refuses a loopback address if the registry is on another host.
 Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& advertise,
                                      const std::string& advertise_from, const std::vector<Endpoint>& registry,
                                      const HostNetwork& host);

@@ -1,5 +1,7 @@
 #include "discovery/memory_registry.h"
 
+#include "roost/base/text.h"
+
 namespace roost {
 namespace {
 
@@ -55,6 +57,19 @@ std::unique_ptr<Registration> MemoryRegistry::publish(Offer offer) {
   return std::make_unique<Entry>(*this, std::move(offer));
 }
 
+Result<std::vector<std::string>> MemoryRegistry::interfaces() {
+  const std::scoped_lock lock(mutex_);
+  return provided();
+}
+
+std::vector<std::string> MemoryRegistry::provided() const {
+  std::vector<std::string> names;
+  for (const auto& [interface, each] : directories_) {
+    if (!each.listed.empty()) names.push_back(interface);
+  }
+  return names;
+}
+
 void MemoryRegistry::lose(const Endpoint& address) {
   edit([&] {
     for (auto& [interface, each] : directories_) {
@@ -76,10 +91,7 @@ void MemoryRegistry::restore(const Endpoint& address) {
 Status MemoryRegistry::store_cordon(const Endpoint& address, const std::optional<CordonOrder>& order) {
   edit([&] {
     rules_.cordons.erase(address.to_string());
-    if (order) {
-      rules_.cordons[address.to_string()] = {order->reason,
-                                             order->length ? now_() + *order->length : TimePoint::max()};
-    }
+    if (order) rules_.cordons[address.to_string()] = order->from(now_());
   });
   return {};
 }
@@ -101,8 +113,9 @@ void MemoryRegistry::edit(const std::function<void()>& change) {
   const std::scoped_lock lock(mutex_);
   change();
   for (auto& [interface, each] : directories_) {
-    each.feed->publish(
-        Listing{each.listed, 0, each.keeper.kept(each.listed.size(), now_()), rules_.rules_for(interface)});
+    each.feed->publish(Listing{each.listed, 0, each.keeper.kept(each.listed.size(), now_()),
+                               rules_.rules_for(interface),
+                               each.listed.empty() ? nearest_name(interface, provided()) : ""});
   }
 }
 

@@ -17,6 +17,8 @@ class MemoryRegistry final : public Registry {
   std::shared_ptr<Feed> watch(const std::string& interface) override;
   std::unique_ptr<Registration> publish(Offer offer) override;
 
+  Result<std::vector<std::string>> interfaces() override;
+
   // As when the session of the server on that address ends, and when it registers again.
   void lose(const Endpoint& address);
   void restore(const Endpoint& address);
@@ -37,6 +39,7 @@ class MemoryRegistry final : public Registry {
 
   // Runs `change` under the lock, and publishes every listing.
   void edit(const std::function<void()>& change);
+  std::vector<std::string> provided() const;
   Directory& directory(const std::string& interface);
   static void list(Directory& directory, const Provider& provider);
 

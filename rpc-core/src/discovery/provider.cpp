@@ -47,6 +47,31 @@ bool Route::matches(const Provider& provider) const {
   return found != provider.tags.end() && found->second == value;
 }
 
+const Route* route_of(const Provider& provider, std::span<const Route> routes) {
+  const auto found = std::find_if(routes.begin(), routes.end(),
+                                  [&provider](const Route& route) { return route.matches(provider); });
+  return found != routes.end() ? &*found : nullptr;
+}
+
+TrafficRules::Bar TrafficRules::bar_to(const std::string& address, const Provider& provider,
+                                       TimePoint now) const {
+  if (cordon_of(address, now) != nullptr) return Bar::cordon;
+  if (const Route* route = route_of(provider, routes); route != nullptr && route->percent == 0) {
+    return Bar::route;
+  }
+  return weight_of(address, provider) == 0 ? Bar::no_weight : Bar::none;
+}
+
+std::uint32_t TrafficRules::weight_of(const std::string& address, const Provider& provider) const {
+  const auto ruled = weights.find(address);
+  return ruled != weights.end() ? ruled->second : provider.weight;
+}
+
+const Cordon* TrafficRules::cordon_of(const std::string& address, TimePoint now) const {
+  const auto found = cordons.find(address);
+  return found != cordons.end() && now < found->second.until ? &found->second : nullptr;
+}
+
 std::uint64_t instance_mark(std::string_view instance) {
   return instance.empty() ? 0 : stable_hash(instance);
 }

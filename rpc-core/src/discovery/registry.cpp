@@ -1,5 +1,11 @@
 #include "roost/discovery/registry.h"
 
+#include <pwd.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include <array>
+
 #include "base/text.h"
 
 namespace roost {
@@ -8,6 +14,17 @@ namespace {
 constexpr std::size_t kLongestReason = 1024;
 
 Error holds_no_rules() { return failed_precondition("this registry cannot hold rules"); }
+
+std::string user_at_host() {
+  std::array<char, 4096> room{};
+  passwd entry{};
+  passwd* user = nullptr;
+  getpwuid_r(getuid(), &entry, room.data(), room.size(), &user);
+  utsname host{};
+  uname(&host);
+  return valid_utf8(fmt::format("{}@{}", user != nullptr ? user->pw_name : std::to_string(getuid()),
+                                std::data(host.nodename)));
+}
 
 Result<Endpoint> dialable(std::string_view address) {
   auto parsed = Endpoint::parse(address);
@@ -19,6 +36,14 @@ Result<Endpoint> dialable(std::string_view address) {
 
 }  // namespace
 
+Result<std::vector<std::string>> Registry::interfaces() {
+  return failed_precondition("this registry cannot list its interfaces");
+}
+
+Result<bool> Registry::has_session(const std::string& /*instance*/) {
+  return failed_precondition("this registry has no sessions");
+}
+
 Status Registry::cordon(std::string_view address, std::string_view reason, std::optional<Duration> length) {
   const auto parsed = dialable(address);
   if (!parsed) return parsed.error();
@@ -26,7 +51,8 @@ Status Registry::cordon(std::string_view address, std::string_view reason, std::
     return invalid_argument(fmt::format("the reason is over {} bytes", kLongestReason));
   }
   return store_cordon(
-      *parsed, CordonOrder{valid_utf8(reason), length ? std::optional(clamp_wait(*length)) : std::nullopt});
+      *parsed, CordonOrder{valid_utf8(reason), length ? std::optional(clamp_wait(*length)) : std::nullopt,
+                           user_at_host()});
 }
 
 Status Registry::uncordon(std::string_view address) {

@@ -123,6 +123,8 @@ class ClientSession final : public Session {
         .add_constant("grpc-accept-encoding", "identity,gzip");
     const std::string timeout = web::format_grpc_timeout(call.deadline - now);
     if (!is_forever(call.deadline - now)) head.add("grpc-timeout", timeout, NGHTTP2_NV_FLAG_NO_INDEX);
+    const std::string span = call.span.to_header();
+    head.add(Span::kHeader, span, NGHTTP2_NV_FLAG_NO_INDEX);
     if (may_gzip) head.add_constant("grpc-encoding", "gzip");
     std::vector<web::Header> own;
     if (call.extras) web::append_headers(own, call.extras->metadata.entries());

@@ -211,6 +211,7 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     call.message = {message->bytes};
     call.extras = std::move(*extras);
     call.timeout = head.timeout;
+    call.caller = head.caller;
     stream.may_gzip = stream.streaming && head.reads_gzip();
     return {};
   }

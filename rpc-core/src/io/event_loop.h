@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <boost/asio/io_context.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <functional>
@@ -51,6 +52,13 @@ class EventLoop {
   // The clock of everything that runs on this loop.
   TimePoint now() const { return manual_clock_ ? manual_clock_->now() : Clock::now(); }
   bool has_manual_clock() const { return manual_clock_ != nullptr; }
+  // Of those that are established, for metrics. Only the loop writes them.
+  struct Connections {
+    std::atomic<int> accepted = 0;
+    std::atomic<int> dialled = 0;
+  };
+  Connections& connections() { return connections_; }
+
   // These tell a manual clock when it may move. A thread posts what it has for the loop first.
   void count_waiting(int change) {
     if (manual_clock_) recount(change, 0);
@@ -64,6 +72,12 @@ class EventLoop {
   bool stopping() const { return stopping_; }
   TimerQueue& timers() { return timers_; }
   Random& random() { return random_; }
+  // A new span under `parent`, or if that is not valid, the first of a new trace.
+  Span span_under(const Span& parent) {
+    if (parent.valid()) return {parent.trace, ids_() | 1, parent.id, parent.flags};
+    return {{ids_(), ids_()}, ids_() | 1};
+  }
+
   // Reports that input which arrived at `arrived` has been dealt with.
   void worked(TimePoint arrived);
 
@@ -88,6 +102,8 @@ class EventLoop {
   TimerQueue timers_{[this](TimePoint time) { wake_at(time); }};
   std::unique_ptr<Engine> engine_;
   Random random_;
+  Random ids_{fresh_seed()};
+  Connections connections_;
 
   PollPolicy poll_policy_;
   bool polling_ = false;

@@ -37,9 +37,9 @@ bool WorkerPool::submit(std::function<void()> work, TimePoint deadline) {
 
 bool WorkerPool::owns_this_thread() const { return current_pool == this; }
 
-bool WorkerPool::has_room() const {
+std::size_t WorkerPool::unfinished() const {
   const std::scoped_lock lock(mutex_);
-  return unfinished_ < most_threads_ + queue_size_;
+  return unfinished_;
 }
 
 void WorkerPool::move_deadline_of_this_thread(TimePoint deadline) {

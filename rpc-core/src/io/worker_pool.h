@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <mutex>
+#include <string>
 #include <thread>
 
 #include "roost/base/time.h"
@@ -14,7 +15,8 @@ namespace roost {
 // Threads for work that may block, started as they are needed, behind a bounded queue. Thread-safe.
 class WorkerPool {
  public:
-  WorkerPool(std::size_t threads, std::size_t queue_size) : most_threads_(threads), queue_size_(queue_size) {}
+  WorkerPool(std::size_t threads, std::size_t queue_size, std::string name = {})
+      : name_(std::move(name)), most_threads_(threads), queue_size_(queue_size) {}
   WorkerPool(const WorkerPool&) = delete;
   WorkerPool& operator=(const WorkerPool&) = delete;
   // Runs what is queued, and joins the threads.
@@ -25,13 +27,16 @@ class WorkerPool {
 
   // True if every thread that the pool may have is in work that is past its deadline.
   bool all_overdue(TimePoint now) const;
-  bool has_room() const;
+  bool has_room() const { return unfinished() < most_threads_ + queue_size_; }
+  // The jobs that are queued or running.
+  std::size_t unfinished() const;
   // For a job whose time starts when it does.
   void move_deadline_of_this_thread(TimePoint deadline);
   // How many jobs have ended.
   std::uint64_t finished() const;
   bool owns_this_thread() const;
 
+  const std::string& name() const { return name_; }
   std::size_t threads() const { return most_threads_; }
   std::size_t queue_size() const { return queue_size_; }
 
@@ -48,6 +53,7 @@ class WorkerPool {
   void add_worker();
   void serve(Worker& worker);
 
+  const std::string name_;
   const std::size_t most_threads_;
   const std::size_t queue_size_;
   mutable std::mutex mutex_;

@@ -24,7 +24,8 @@ void Callee::on_request(const wire::Frame& frame) {
                                  contents.message(),
                                  std::move(contents.extras),
                                  link_.arrival(frame),
-                                 request->timeout};
+                                 request->timeout,
+                                 request->span};
   if (oneway) {
     accepting_oneway_ = frame.id;
     accepting_cost_ = detail::oneway_cost(call.payload_size());
@@ -100,10 +101,9 @@ void Callee::end_oneway(wire::CallId id, const Result<Buffer>& outcome) {
     oneway_costs_.erase(id);
   }
   return_oneway_credit();
-  if (outcome || link_.loop().now() < next_complaint_) return;
-  next_complaint_ = link_.loop().now() + std::chrono::seconds(1);
-  link_.loop().log().warn("a oneway call from {} failed, and others may have in the next second: {}",
-                          link_.remote_address(), outcome.error());
+  if (!outcome) {
+    link_.loop().log().warn("a oneway call from {} failed: {}", link_.remote_address(), outcome.error());
+  }
 }
 
 }  // namespace roost::native

@@ -43,7 +43,6 @@ class Callee final : public detail::Responder {
   std::size_t accepting_cost_ = 0;
   boost::unordered_flat_map<wire::CallId, std::size_t> oneway_costs_;  // Of those that are running.
   wire::OnewayLedger oneway_ledger_;
-  TimePoint next_complaint_;
 };
 
 }  // namespace roost::native

@@ -77,9 +77,12 @@ void Caller::on_progress() {
 void Caller::send(OutboundCall& call, TimePoint now) {
   if (call.deadline <= now) return call.on_failure(deadline_exceeded("timed out before it could be sent"));
   const wire::CallId id = std::exchange(next_id_, next_id_ + 2);
-  wire::Parcel parcel{
-      FrameType::request, 0, id, wire::Head::request(call.deadline - now, call.method.path()), &call.request,
-      call.extras.get()};
+  wire::Parcel parcel{FrameType::request,
+                      0,
+                      id,
+                      wire::Head::request(call.deadline - now, call.span, call.method.path()),
+                      &call.request,
+                      call.extras.get()};
   if (call.shape == Shape::oneway) {
     parcel.flags = wire::flag::kOneway;
 

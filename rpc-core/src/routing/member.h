@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/hash.h"
 #include "routing/health.h"
 #include "routing/latencies.h"
 
@@ -32,16 +33,15 @@ struct Member {
 
   std::size_t load(TimePoint now) const { return in_flight + health.penalty(now); }
 
-  // The monitor has removed it, so it is only for when nobody else may be called.
-  bool evicted() const { return kept_until == TimePoint::max(); }
-
   std::string name;
+  std::uint64_t identity = stable_hash(name);
   const Provider* provider = nullptr;  // In the router's listing; null once it has left that.
   std::string instance;
   // Set if it has vanished from the registry. Only the same process will then do, since its address may be
   // reused.
   std::optional<TimePoint> kept_until;
   std::uint64_t only_instance = 0;
+  bool evicted = false;   // Then it is only for when nobody else may be called.
   bool departed = false;  // It has vanished, and is known not to come back.
   Exclusion exclusion = Exclusion::none;
   std::uint32_t weight = 0;
@@ -58,6 +58,7 @@ struct Member {
   const Reach* reach = &kNeverDialled;
   std::vector<std::shared_ptr<Peer>> peers;
   std::size_t next_peer = 0;
+  std::shared_ptr<void> avoidance_mark;  // The router drops it when that is over.
 
   static constexpr Reach kNeverDialled{};
 };

@@ -51,26 +51,28 @@ void Roll::update(std::shared_ptr<const Listing> listing) {
   const std::vector<Member*> before = std::exchange(members_, {});
   for (Member* member : before) member->provider = nullptr;
   listing_ = std::move(listing);
-  for (const Provider& provider : listing_->providers) enlist(provider, std::nullopt);
-  for (const VanishedProvider& vanished : listing_->vanished) enlist(vanished.provider, vanished.kept_until);
+  for (const Provider& provider : listing_->providers) enlist(provider, nullptr);
+  for (const VanishedProvider& vanished : listing_->vanished) enlist(vanished.provider, &vanished);
   for (Member* member : before) {
     if (member->in_flight == 0) release(*member);
   }
 }
 
-void Roll::enlist(const Provider& provider, std::optional<TimePoint> kept_until) {
+void Roll::enlist(const Provider& provider, const VanishedProvider* vanished) {
   const std::string name = provider.address.to_string();
   Member& member = by_name_.try_emplace(name, name, avoidance_).first->second;
   if (member.provider != nullptr) return;  // Two nodes spell one address differently.
   member.provider = &provider;
-  member.kept_until = kept_until;
-  member.only_instance = kept_until ? instance_mark(provider.instance) : 0;
-  member.departed = member.departed && kept_until;
+  member.kept_until = vanished != nullptr ? std::optional(vanished->kept_until) : std::nullopt;
+  member.evicted = vanished != nullptr && vanished->eviction;
+  member.only_instance = vanished != nullptr ? instance_mark(provider.instance) : 0;
+  member.departed = member.departed && vanished != nullptr;
   members_.push_back(&member);
   if (provider.instance.empty() || std::exchange(member.instance, provider.instance) == provider.instance) {
     return;
   }
   member.health = Health(avoidance_);
+  member.avoidance_mark.reset();
   member.latencies.clear();
   shell_.on_replaced(member);
 }
@@ -82,11 +84,9 @@ void Roll::release(Member& member) {
 }
 
 std::vector<Member*> Roll::assess(TimePoint now) {
-  const auto& weights = listing_->rules.weights;
   std::vector<Member*> eligible;
   for (Member* member : members_) {
-    const auto overridden = weights.find(member->name);
-    member->weight = overridden != weights.end() ? overridden->second : member->provider->weight;
+    member->weight = listing_->rules.weight_of(member->name, *member->provider);
     member->warm_weight = member->weight * warmth_of(*member->provider, routing_.warm_up, now);
     const Reach& reach = *member->reach;
     if (member->only_instance != 0 && (reach.draining || reach.leads_elsewhere(member->only_instance))) {
@@ -97,28 +97,23 @@ std::vector<Member*> Roll::assess(TimePoint now) {
   }
   if (std::all_of(eligible.begin(), eligible.end(), std::mem_fn(&Member::evicted))) return eligible;
   for (Member* member : eligible) {
-    if (member->evicted()) member->exclusion = Exclusion::departure;
+    if (member->evicted) member->exclusion = Exclusion::departure;
   }
   std::erase_if(eligible, std::mem_fn(&Member::evicted));
   return eligible;
 }
 
 Exclusion Roll::exclusion_of(const Member& member, TimePoint now) const {
-  const auto& cordons = listing_->rules.cordons;
-  if (const auto cordon = cordons.find(member.name); cordon != cordons.end() && now < cordon->second.until) {
-    return Exclusion::cordon;
-  }
+  const TrafficRules::Bar bar = listing_->rules.bar_to(member.name, *member.provider, now);
+  if (bar == TrafficRules::Bar::cordon) return Exclusion::cordon;
   if (member.kept_until) {
     if (member.departed || now >= *member.kept_until) return Exclusion::departure;
     if (member.reach->unreachable && now < member.reach->redial_at + kSilenceHolds) return Exclusion::silence;
   }
   if (!shell_.speaks(*member.provider)) return Exclusion::protocol;
   if (!filter_.matches(member.provider->tags)) return Exclusion::filter;
-  if (const Route* route = route_of(member, listing_->rules.routes);
-      route != nullptr && route->percent == 0) {
-    return Exclusion::route;
-  }
-  return member.weight == 0 ? Exclusion::no_weight : Exclusion::none;
+  if (bar == TrafficRules::Bar::route) return Exclusion::route;
+  return bar == TrafficRules::Bar::no_weight ? Exclusion::no_weight : Exclusion::none;
 }
 
 std::string Roll::describe() const {

@@ -18,7 +18,7 @@ class RoutingShell {
   virtual void on_replaced(Member& member) = 0;
   // It has left the list and has no calls, and is about to be destroyed.
   virtual void on_dismissed(Member& member) = 0;
-  virtual void on_avoided(const Member& member, std::string_view why, Duration spell) = 0;
+  virtual void on_avoided(Member& member, std::string_view why, Duration spell) = 0;
 
  protected:
   ~RoutingShell() = default;
@@ -44,7 +44,8 @@ class Roll {
   std::string describe() const;
 
  private:
-  void enlist(const Provider& provider, std::optional<TimePoint> kept_until);
+  // `vanished` is null for one that is listed.
+  void enlist(const Provider& provider, const VanishedProvider* vanished);
   Member::Exclusion exclusion_of(const Member& member, TimePoint now) const;
 
   const Routing& routing_;

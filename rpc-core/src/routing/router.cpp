@@ -62,7 +62,7 @@ void Router::regroup(TimePoint now) {
     group.share = std::move(shares[index]);
     std::vector<Balancer::Candidate> candidates;
     for (Member* member : group.share.members) {
-      candidates.push_back({stable_hash(member->name), member->weight, member->warm_weight / member->weight});
+      candidates.push_back({member->identity, member->weight, member->warm_weight / member->weight});
       callable_.push_back(member);
     }
     if (!group.balancer) group.balancer = make_balancer();
@@ -101,6 +101,7 @@ void Router::review_health(Member& member, TimePoint now) {
   if (member.health.avoided()) {
     if (now < member.health.avoided_until() || !answers_probe(member, now)) return;
     member.health.start_easing(now);
+    member.avoidance_mark.reset();
     member.latencies.clear();
     --avoided_;
   }

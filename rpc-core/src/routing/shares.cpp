@@ -32,17 +32,11 @@ void divide_by_zone(const Share& whole, std::string_view zone, std::vector<Share
 
 }  // namespace
 
-const Route* route_of(const Member& member, std::span<const Route> routes) {
-  const auto found = std::find_if(routes.begin(), routes.end(),
-                                  [&member](const Route& route) { return route.matches(*member.provider); });
-  return found != routes.end() ? &*found : nullptr;
-}
-
 std::vector<Share> divide_traffic(std::span<Member* const> members, std::span<const Route> routes,
                                   std::string_view zone) {
   std::vector<Share> routed(routes.size() + 1);  // The first is for those that match no route.
   for (Member* member : members) {
-    const Route* route = route_of(*member, routes);
+    const Route* route = route_of(*member->provider, routes);
     routed[route == nullptr ? 0 : 1 + static_cast<std::size_t>(route - routes.data())].members.push_back(
         member);
   }

@@ -13,9 +13,6 @@ struct Share {
   std::vector<Member*> members;
 };
 
-// Null if it matches none.
-const Route* route_of(const Member& member, std::span<const Route> routes);
-
 // The parts add up to 1, and no share is empty. No member's route may be of 0.
 // An empty `zone` prefers none.
 std::vector<Share> divide_traffic(std::span<Member* const> members, std::span<const Route> routes,

@@ -12,7 +12,8 @@ class Admission {
   // On failure it holds nothing.
   Status enter(const ServiceTable::Route& route) {
     const std::size_t most = server_.settings.max_concurrent_calls;
-    if (server_.waiting_calls.load(std::memory_order_relaxed) >= most) {
+    if (server_.waiting_calls.load(std::memory_order_relaxed) >= most &&
+        route.kind < ServiceTable::Route::Kind::page) {
       return overloaded(fmt::format("it is at its limit of {} calls at once", most));
     }
     route_ = &route;

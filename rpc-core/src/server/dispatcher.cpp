@@ -34,9 +34,9 @@ struct Dispatcher::Runner : Listed {
 };
 
 detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const detail::CallRequest& request) {
-  const ServiceTable::Route* route = nullptr;
-  const auto refuse = [&](const Error& error) {
-    if (route != nullptr) route->meters[loop_.index()].count(true);
+  const Span span = loop_.span_under(request.caller);
+  const auto refuse = [&](const Error& why) {
+    const Error error = why.with_trace(span.trace);
     report_refusal(request.method, *responder.remote(), error);
     responder.respond(request.id, error, nullptr);
     return nullptr;
@@ -46,13 +46,13 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
     return refuse(
         Error(Code::unavailable, "the server is shutting down", Execution::did_not_run, Cause::draining));
   }
-  route = server_.services.find(request.method, is_stream(request.shape));
+  const ServiceTable::Route* route = server_.services.find(request.method, is_stream(request.shape));
   if (route == nullptr) return refuse(server_.services.no_such_method(request.method));
   if (!oneway && request.arrival + request.timeout <= loop_.now()) {
     return refuse(deadline_exceeded("the deadline passed before the handler began"));
   }
 
-  if (!oneway && server_.memory.spent()) {
+  if (!oneway && server_.memory.spent() && route->kind != ServiceTable::Route::Kind::probe) {
     return refuse(
         Admission::overloaded(fmt::format("it is at its limit of {} bytes held", server_.memory.most())));
   }
@@ -63,6 +63,7 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
     return refuse(begun.error());
   }
 
+  runner.call.span() = span;
   if (fresh) {
     runner.task = &tasks_.spawn(run(std::move(fresh)));
   } else {
@@ -76,6 +77,15 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
 }
 
 void Dispatcher::report_refusal(std::string_view method, const Remote& remote, const Error& error) {
+  if (Meter* meters = server_.services.meters_for(method)) {
+    meters[loop_.index()].begin();
+    meters[loop_.index()].end(error.code());
+  }
+  if (error.cause() == Cause::overloaded || error.code() == Code::deadline_exceeded) {
+    loop_.log()
+        .traced(error.trace())
+        .warn("turned away {} from {}: {}", method, remote.address(), error.message());
+  }
   for (const auto& interceptor : server_.settings.interceptors) {
     try {
       interceptor->refused(method, remote, error);

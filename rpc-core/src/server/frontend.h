@@ -29,6 +29,9 @@ class Frontend {
   using Attach = std::function<void(EventLoop&, detail::CallSink*)>;
   void serve_callbacks(const Attach& attach);
 
+  // For any thread.
+  std::size_t held_bytes() const { return shared_.memory.used(); }
+
   struct DrainReport {
     std::size_t callers = 0;
     std::vector<std::string> unconfirmed;  // Their addresses.

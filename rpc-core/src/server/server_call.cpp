@@ -11,8 +11,15 @@ namespace {
 
 using detail::Shape;
 using detail::StreamCore;
+using Kind = ServiceTable::Route::Kind;
 
 constexpr std::size_t kLargestKeptRequest = std::size_t{16} << 10;
+
+// The others are a service's own answers, which say nothing against the server.
+bool is_trouble(Code code) {
+  return code == Code::unknown || code == Code::deadline_exceeded || code == Code::resource_exhausted ||
+         code == Code::internal || code == Code::unavailable || code == Code::data_loss;
+}
 
 }  // namespace
 
@@ -48,6 +55,8 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   timeout_ = request.timeout;
   payload_size_ = request.payload_size();
   running_ = true;
+  failure_logged_.store(false, std::memory_order_relaxed);
+  if (route.meters != nullptr) route.meters[loop_.index()].begin();
   return {};
 }
 
@@ -57,9 +66,12 @@ Status ServerCall::parse(const detail::Encoded& message) {
   return invalid_argument(fmt::format("the request is not a valid {}", request_->GetTypeName()));
 }
 
+bool ServerCall::intercepted() const {
+  return !server_.settings.interceptors.empty() && route_->kind != Kind::probe;
+}
+
 asio::awaitable<void> ServerCall::run() {
-  const bool plain =
-      !oneway_ && server_.settings.interceptors.empty() && route_->handler->shape != Shape::reply_stream;
+  const bool plain = !oneway_ && !intercepted() && route_->handler->shape != Shape::reply_stream;
   return plain ? run_handler() : run_in_stages();
 }
 
@@ -93,9 +105,8 @@ bool ServerCall::try_admit(bool needs_worker) {
 }
 
 asio::awaitable<Status> ServerCall::prepare() {
-  for (const auto& interceptor : server_.settings.interceptors) {
-    ++interceptors_entered_;
-    Status passed = co_await interceptor->before(*this);
+  while (intercepted() && interceptors_entered_ < server_.settings.interceptors.size()) {
+    Status passed = co_await server_.settings.interceptors[interceptors_entered_++]->before(*this);
     if (!passed) co_return passed;
   }
   if (route_->handler->shape != Shape::reply_stream) co_return Status();
@@ -157,13 +168,21 @@ void ServerCall::set_reply(Result<Buffer>&& reply) {
   } else {
     // A reply that cannot be sent is the server's fault, not a bad argument of the caller's.
     const Error& error = reply.error();
-    set_error(Error(error.code() == Code::invalid_argument ? Code::internal : error.code(), error.message()));
+    record_error(
+        Error(error.code() == Code::invalid_argument ? Code::internal : error.code(), error.message()));
+  }
+}
+
+void ServerCall::set_error(const Error& error) {
+  if (route_->kind != Kind::gateway) return record_error(error);
+  if (!outcome_) {
+    outcome_ = Error(error.code(), error.message(), error.execution()).with_details(error.details());
   }
 }
 
 // A nested call's error says that its own handler did not run. This one did, so only code and text carry
 // over.
-void ServerCall::set_error(const Error& error) {
+void ServerCall::record_error(const Error& error) {
   if (outcome_) return;
   outcome_ =
       Error(error.code(), error.method().empty() ? error.message() : error.method() + ": " + error.message(),
@@ -178,9 +197,12 @@ void ServerCall::set_unimplemented() {
 // The text stays in the log, since an exception may say more than callers should know.
 void ServerCall::set_exception(const std::exception_ptr& exception) {
   if (!cancelled() && (!stream_ || stream_->outcome())) {
-    loop_.log().error("the handler of {} threw: {}", method().path(), exception_text(exception));
+    loop_.log()
+        .traced(span().trace)
+        .error("the handler of {} threw: {}", method().path(), exception_text(exception));
+    failure_logged_ = true;
   }
-  set_error(internal("the handler threw an exception, which is in the server's log"));
+  record_error(internal("the handler threw an exception, which is in the server's log"));
 }
 
 void ServerCall::end() {
@@ -191,13 +213,12 @@ void ServerCall::end() {
   held_.set(0);
   if (stream_) end_stream();
   if (interceptors_entered_ != 0) run_after_interceptors();
-  Meter& meter = route_->meters[loop_.index()];
-  meter.count(!*outcome_ || cancelled_for_);
-  if (!is_stream(route_->handler->shape)) meter.time(arrival(), waited, [this] { return loop_.now(); });
+  count_ending(waited);
 
   if (!*outcome_ && !outcome_->error().details().empty()) {
     outcome_ = detail::pack_details(outcome_->error(), reply_metadata());
   }
+  if (!*outcome_) outcome_ = outcome_->error().with_trace(span().trace);
   const std::unique_ptr<detail::Extras> extras = take_reply_extras();
   const Status sendable = extras ? detail::check_sendable(*extras, message_limit()) : Status();
   if (sendable) {
@@ -210,6 +231,25 @@ void ServerCall::end() {
   outcome_.reset();
   cancelled_for_.reset();
   set_extras(*this, nullptr);
+}
+
+void ServerCall::count_ending(bool waited) {
+  const Error* error = *outcome_ ? nullptr : &outcome_->error();
+  if (cancelled_for_) error = &*cancelled_for_;
+  if (error != nullptr && is_trouble(error->code())) log_failure(*error);
+  if (route_->meters == nullptr) return;
+  Meter& meter = route_->meters[loop_.index()];
+  meter.end(error != nullptr ? error->code() : Code::ok);
+  if (!is_stream(route_->handler->shape)) meter.sample(arrival(), waited, [this] { return loop_.now(); });
+}
+
+// A oneway call's connection logs its failures, of whatever kind.
+void ServerCall::log_failure(const Error& error) {
+  if (failure_logged_.exchange(true) || oneway_ || route_->kind > Kind::gateway) return;
+  loop_.log()
+      .traced(span().trace)
+      .warn("{} from {} failed after {}: {}: {}", method().path(), remote()->address(),
+            format_duration(loop_.now() - arrival()), to_string(error.code()), error.message());
 }
 
 // A single reply travels as the stream's one message. A stream that broke fails, whatever its handler says.
@@ -273,8 +313,10 @@ void ServerCall::cancel(const Error& reason) {
   if (!cancelled_for_) cancelled_for_ = reason;
   deadline_timer_.cancel();
   mark_cancelled();
+  // Now, since the handler may never end. Streams are cancelled as a matter of course.
+  if (!stream_) log_failure(reason);
   if (stream_) stream_->finish(reason);
-  answer(reason, nullptr);
+  answer(reason.with_trace(span().trace), nullptr);
   if (task_ != nullptr) task_->cancel();
 }
 

@@ -58,9 +58,13 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   asio::awaitable<void> run_on_worker();
   void work();
   void end_stream();
+  void count_ending(bool waited);
+  void log_failure(const Error& error);
+  bool intercepted() const;
   void run_after_interceptors();
   void answer(const Result<Buffer>& outcome, const detail::Extras* extras);
   void on_deadline();
+  void record_error(const Error& error);
 
   EventLoop& loop_;
   ServerShared& server_;
@@ -80,6 +84,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   std::uint64_t id_ = 0;
   Duration timeout_{};
   std::size_t payload_size_ = 0;
+  std::atomic<bool> failure_logged_ = false;  // A worker may log an exception while the loop logs a deadline.
   bool oneway_ = false;
   bool running_ = false;
   std::size_t interceptors_entered_ = 0;

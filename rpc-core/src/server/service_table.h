@@ -8,9 +8,10 @@
 
 #include "call/protocol.h"
 #include "io/worker_pool.h"
+#include "metrics/meter.h"
 #include "roost/server/server_settings.h"
 #include "roost/server/service.h"
-#include "server/meter.h"
+#include "roost/server/untyped_service.h"
 
 namespace roost {
 
@@ -37,13 +38,19 @@ class Gate {
 // that.
 class ServiceTable {
  public:
+  using Schemas = std::map<std::string, const google::protobuf::ServiceDescriptor*, std::less<>>;
+
   struct Route {
+    // Pages and probes must answer under overload, so the server's cap on calls is not for them.
+    enum class Kind { registered, gateway, standard, page, probe };
+
+    Kind kind = Kind::registered;
     Service* service = nullptr;
     const detail::Handler* handler = nullptr;
     WorkerPool* workers = nullptr;
     std::vector<Gate*> gates;
     const google::protobuf::MethodDescriptor* schema = nullptr;
-    Meter* meters = nullptr;  // One for each loop.
+    Meter* meters = nullptr;  // One for each loop, or null without metrics.
 
     bool takes_any_method() const { return handler->method.name().empty(); }
   };
@@ -52,7 +59,7 @@ class ServiceTable {
   // One that is served but not registered. It gives way to the user's own of the same interface.
   void add_standard(Service& service);
   // Fails if a limit names nothing that has been added.
-  Status open(const ServerSettings& settings, std::size_t loops);
+  Status open(const ServerSettings& settings, std::size_t loops, bool metrics);
 
   // Null if there is no such method.
   const Route* find(std::string_view path, bool stream) const {
@@ -64,26 +71,33 @@ class ServiceTable {
   Error no_such_method(std::string_view path) const;
 
   // Of every interface that is served. A schema is null if the program does not have it.
-  const std::map<std::string, const google::protobuf::ServiceDescriptor*, std::less<>>& schemas() const {
-    return schemas_;
-  }
+  Schemas schemas() const;
+  bool has_gateway() const { return gateway_ != nullptr; }
   // The implementing class of each interface that is registered.
   const std::map<std::string, std::string>& implementations() const { return implementations_; }
   const std::list<WorkerPool>& pools() const { return pools_; }
+  // As a route has them, for any name at all.
+  Meter* meters_for(std::string_view path) const;
+  void write_metrics(MetricSheet& sheet) const;
+
   // By interface, of those that are registered.
   std::map<std::string, Meter::Reading> read_meters() const;
 
  private:
   const Route* find_untyped(std::string_view path, bool stream) const;
-  void add_routes(Service& service);
+  Result<const google::protobuf::ServiceDescriptor*> schema_for(std::string_view path) const;
+  void add_routes(Service& service, Route::Kind kind);
   Status apply(const std::string& name, const Limits& limits);
   void for_each_route(const std::function<void(Route&)>& visit);
 
   boost::unordered_flat_map<std::string_view, Route, std::hash<std::string_view>> routes_;
   std::map<std::pair<std::string_view, bool>, Route> untyped_;  // By interface, and whether for streams.
   std::map<std::string, std::string> implementations_;
-  std::map<std::string, const google::protobuf::ServiceDescriptor*, std::less<>> schemas_;
-  std::map<std::string, std::vector<Meter>> meters_;
+  Schemas schemas_;
+  const Gateway* gateway_ = nullptr;
+  std::map<std::pair<std::string_view, std::string_view>, std::vector<Meter>>
+      meters_;  // By interface and method.
+  Meter* meters_of_unknown_ = nullptr;
   std::list<Gate> gates_;
   std::list<WorkerPool> pools_;
 };

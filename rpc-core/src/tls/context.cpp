@@ -142,6 +142,12 @@ Result<Context> make_context(const TlsSettings& settings, const PemFiles& files)
   return context;
 }
 
+std::time_t expiry_of(const Context& context) {
+  std::tm time{};
+  ASN1_TIME_to_tm(X509_get0_notAfter(SSL_CTX_get0_certificate(context.get())), &time);
+  return timegm(&time);
+}
+
 Status check_dates(const TlsSettings& settings, const Context& context) {
   const X509* own = SSL_CTX_get0_certificate(context.get());
   if (own == nullptr) return {};

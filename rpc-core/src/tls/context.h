@@ -2,6 +2,7 @@
 
 #include <openssl/ssl.h>
 
+#include <ctime>
 #include <memory>
 #include <string>
 
@@ -24,6 +25,9 @@ Result<PemFiles> read_files(const TlsSettings& settings);
 
 // For both ends of connections. An error names the file.
 Result<Context> make_context(const TlsSettings& settings, const PemFiles& files);
+
+// Of the context's own certificate, which it must have.
+std::time_t expiry_of(const Context& context);
 
 // Fails if the context's own certificate has expired or is not yet valid.
 Status check_dates(const TlsSettings& settings, const Context& context);

@@ -94,6 +94,11 @@ std::string Credentials::name_for(std::string_view interface) const {
   return std::string(chosen.empty() && !settings_.ca.empty() ? interface : chosen);
 }
 
+std::optional<std::time_t> Credentials::expiry() const {
+  const std::scoped_lock lock(mutex_);
+  return has_certificate() ? std::optional(expiry_of(context_)) : std::nullopt;
+}
+
 Session Credentials::new_session() const {
   const std::scoped_lock lock(mutex_);
   Session session(SSL_new(context_.get()), SSL_free);

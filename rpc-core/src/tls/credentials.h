@@ -29,6 +29,9 @@ class Credentials {
 
   bool required() const { return settings_.mode != TlsSettings::Mode::permissive; }
   bool has_certificate() const { return !settings_.certificate.empty(); }
+  // Of the certificate that is in use, if there is one.
+  std::optional<std::time_t> expiry() const;
+
   // The name that the servers of an interface must prove. Empty if none can be trusted.
   std::string name_for(std::string_view interface) const;
 

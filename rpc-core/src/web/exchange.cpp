@@ -7,13 +7,13 @@
 #include "call/error_details.h"
 #include "roost/v1/errors.pb.h"
 #include "roost/v1/pages.pb.h"
-#include "web/json.h"
+#include "roost/web/json.h"
 
 namespace roost::web {
 namespace {
 
 constexpr std::string_view kJson = "application/json";
-constexpr std::string_view kGetPage = "roost.v1.Pages/Get";
+
 constexpr unsigned kNotFound = 404;
 constexpr unsigned kMethodNotAllowed = 405;
 constexpr unsigned kUnsupportedMediaType = 415;
@@ -38,6 +38,7 @@ Response failure_response(const Error& error, unsigned status) {
   std::string execution(to_string(error.execution()));
   std::replace(execution.begin(), execution.end(), ' ', '_');
   body.set_execution(execution);
+  if (error.trace()) body.set_trace(error.trace().to_string());
   for (const ErrorDetail& detail : error.details()) {
     v1::HttpError::Detail& added = *body.add_details();
     added.set_type(valid_utf8(detail.type));
@@ -61,10 +62,12 @@ Status Exchange::refuse(unsigned status, Error error) {
 
 Status Exchange::begin(RequestHead& head, const detail::CallSink& sink) {
   caller_reads_gzip_ = head.reads_gzip();
-  if (head.verb == "GET" && !sink.describe(head.method) && sink.describe(kGetPage)) {
+  if ((head.verb == "GET" || head.verb == "HEAD") && !sink.describe(head.method)) {
     v1::PageRequest request;
-    request.set_path(fmt::format("/{}", std::exchange(head.method, kGetPage)));
+    request.set_path(fmt::format("/{}", head.method));
     page_request_ = request.SerializeAsString();
+    const bool is_probe = head.method == "livez" || head.method == "readyz";
+    head.method = fmt::format("{}/Get", is_probe ? detail::kProbesInterface : detail::kPagesInterface);
     return head.fault;
   }
   if (head.verb != "POST") {
@@ -72,7 +75,7 @@ Status Exchange::begin(RequestHead& head, const detail::CallSink& sink) {
                   unimplemented(fmt::format("{} is not served: POST to /<interface>/<method>", head.verb)));
   }
   const auto method = sink.describe(head.method);
-  if (!method) return refuse(kNotFound, method.error());
+  if (!method) return refuse(method.error().code() == Code::unimplemented ? kNotFound : 0, method.error());
   if (head.is_grpc()) return refuse(kUnsupportedMediaType, invalid_argument("gRPC needs HTTP/2"));
   if (head.content_type != ContentType::json && head.content_type != ContentType::proto) {
     return refuse(kUnsupportedMediaType,
@@ -116,6 +119,7 @@ Status Exchange::decode(RequestHead& head, std::string_view body, std::size_t li
   call.message = {page_request_ ? *page_request_ : body};
   call.extras = std::move(*extras);
   call.timeout = head.timeout;
+  call.caller = head.caller;
   return {};
 }
 

@@ -114,6 +114,10 @@ std::string format_grpc_timeout(Duration timeout) {
 }
 
 void RequestHead::add(std::string_view name, std::string_view value) {
+  if (name == Span::kHeader) {
+    caller = Span::parse(value).value_or(Span());
+    return;
+  }
   metadata.add(name, value);
   if (name == ":method") {
     verb = value;

@@ -65,6 +65,7 @@ struct RequestHead {
   bool expects_continue = false;
   std::size_t declared_size = 0;
   Duration timeout = kLongestWait;
+  Span caller;
   Status fault;  // Of a header that is malformed or not supported.
   MetadataReader metadata;
 };

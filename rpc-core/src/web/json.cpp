@@ -1,4 +1,4 @@
-#include "web/json.h"
+#include "roost/web/json.h"
 
 #include <google/protobuf/type.pb.h>
 #include <google/protobuf/util/json_util.h>

@@ -25,12 +25,16 @@ bool read_metadata(std::string_view section, Metadata& metadata) {
 }  // namespace
 
 // Rounded up, so that the callee never gives up before the caller does.
-Head Head::request(Duration timeout, std::string_view method) {
+Head Head::request(Duration timeout, const Span& span, std::string_view method) {
   Head head;
   ByteWriter(head.bytes_.data())
       .integer<std::uint64_t>(std::chrono::ceil<std::chrono::microseconds>(timeout).count())
+      .integer<std::uint64_t>(span.trace.high)
+      .integer<std::uint64_t>(span.trace.low)
+      .integer<std::uint64_t>(span.id)
+      .integer<std::uint8_t>(span.flags)
       .integer<std::uint16_t>(method.size());
-  head.size_ = 10;
+  head.size_ = head.bytes_.size();
   head.method_ = method;
   return head;
 }
@@ -64,6 +68,9 @@ std::optional<Request> read_request(const Frame& frame) {
   ByteReader reader(frame.body);
   Request request;
   request.timeout = clamp_wait(Microseconds(reader.integer<std::uint64_t>()));
+  request.span.trace = {reader.integer<std::uint64_t>(), reader.integer<std::uint64_t>()};
+  request.span.id = reader.integer<std::uint64_t>();
+  request.span.flags = reader.integer<std::uint8_t>() & Span::kKnownFlags;
   request.method = reader.bytes(reader.integer<std::uint16_t>());
   request.rest = reader.rest();
   return reader.ok() && request.method.size() <= kLongestMethod ? std::optional(request) : std::nullopt;

@@ -77,6 +77,7 @@ struct Hello {
 
 struct Request {
   Duration timeout{};
+  Span span;
   std::string_view method;
   std::string_view rest;
 };
@@ -98,7 +99,7 @@ struct Sections {
 // The fixed fields of a REQUEST or a RESPONSE.
 class Head {
  public:
-  static Head request(Duration timeout, std::string_view method);
+  static Head request(Duration timeout, const Span& span, std::string_view method);
   static Head response(Code code = Code::ok, Execution execution = Execution::ran,
                        Cause cause = Cause::other);
 
@@ -107,7 +108,7 @@ class Head {
   std::string_view method() const { return method_; }
 
  private:
-  std::array<char, 10> bytes_{};
+  std::array<char, 35> bytes_{};
   std::size_t size_ = 0;
   std::string_view method_;
 };

@@ -20,6 +20,9 @@ struct Option {
   static Option duration(std::string name, Duration& value, std::string help, Duration least = {},
                          Duration most = kLongestWait);
 
+  // Each time that it is given adds one.
+  static Option list(std::string name, std::vector<std::string>& values, std::string help);
+
   // Its value is never shown.
   static Option secret(std::string name, std::string& value, std::string help);
   // `names` stand for the values of the enumeration, in order.
@@ -34,12 +37,21 @@ struct Option {
                          const std::function<std::size_t()>& get,
                          const std::function<void(std::size_t)>& set);
 
+  // The same, with a flag of one letter too.
+  [[nodiscard]] Option or_letter(char abbreviation) const {
+    Option changed = *this;
+    changed.letter = abbreviation;
+    return changed;
+  }
+
   std::string name;  // Lower case, with hyphens.
   std::string kind;  // What the help calls its value.
   std::string help;
   std::function<Status(std::string_view)> set;  // Leaves the variable alone if the text is not valid.
   std::function<std::string()> get;
   std::function<Status()> check;  // Of the variable as it is, however it was set.
+  bool hidden = false;
+  char letter = 0;
 };
 
 }  // namespace roost

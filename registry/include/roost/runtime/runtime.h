@@ -16,6 +16,7 @@ class ClientHub;
 class LoopGroup;
 class ManualClock;
 class Network;
+class Server;
 class UntypedMethod;
 namespace test {
 class Cluster;
@@ -25,7 +26,9 @@ class Cluster;
 // Thread-safe. It must outlive its servers; a client that outlives it gets errors.
 class Runtime {
  public:
-  // Throws roost::Exception if a setting or a TLS file is not valid. It does not wait for ZooKeeper.
+  // Throws roost::Exception if a setting or a TLS file is not valid, or the metrics' own port is taken. It
+  // does not wait
+  // for ZooKeeper.
   explicit Runtime(Settings settings = {});
   // Uses `registry` in place of the one that the settings name.
   Runtime(Settings settings, std::shared_ptr<Registry> registry);
@@ -61,6 +64,13 @@ class Runtime {
     return Client(channel(Client::kInterface, remote));
   }
 
+  // One for a service that the servers of `interface` have beside it, such as gRPC's health or reflection.
+  // They are found, and their certificates checked, by that name.
+  template <class Client>
+  Client client_beside(std::string_view interface, std::string_view addresses = {}) {
+    return Client(addresses.empty() ? channel(interface) : channel(interface, addresses));
+  }
+
   // For calling "<interface>/<method>" without its .proto file, by name or else at the given addresses.
   UntypedMethod method(std::string_view path, std::string_view addresses = {});
 
@@ -88,6 +98,9 @@ class Runtime {
 
   // For changing its live rules.
   Registry& registry() const;
+  // Those of its clients and servers, as /metrics gives them. It may block.
+  std::string metrics() const;
+
   const Settings& settings() const;
   const Log& log() const;
 
@@ -113,6 +126,8 @@ class Runtime {
   std::shared_ptr<Channel> channel(std::string_view interface, const Routing& routing);
   std::shared_ptr<Channel> channel(std::string_view interface, std::string_view addresses);
   std::shared_ptr<Channel> channel(std::string_view interface, const std::shared_ptr<Remote>& remote);
+  // `write` is called for each reading while the subscription lives.
+  Subscription add_metrics(std::function<void(MetricSheet&)> write);
   ClientHub& hub() const;
   LoopGroup& loops() const;
 

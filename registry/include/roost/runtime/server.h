@@ -56,7 +56,10 @@ class Server {
   const Endpoint& address() const;
 
  private:
+  friend class Runtime;
   class State;
+
+  Status start_without_services();
   std::unique_ptr<State> state_;
 };
 

@@ -6,11 +6,21 @@
 #include "roost/base/log.h"
 #include "roost/call/connection_settings.h"
 #include "roost/client/client_settings.h"
+#include "roost/metrics/metric_sheet.h"
 #include "roost/server/server_settings.h"
 #include "roost/tls/tls_settings.h"
 #include "roost/zk/zookeeper_settings.h"
 
 namespace roost {
+
+struct MetricSettings {
+  // Without them there is no /metrics, and the monitor shows no rates.
+  bool enabled = true;
+  // A "host:port" of their own, with /livez and /readyz, for a process that has no server.
+  std::string listen{};
+  // Adds the application's own to each reading. It may block, and may run on several threads at once.
+  std::function<void(MetricSheet&)> more{};
+};
 
 // Everything that a runtime can be told. docs/settings.md gives the flag and the file key of each.
 struct Settings {
@@ -31,11 +41,14 @@ struct Settings {
   TlsSettings tls;
   ZooKeeperSettings zookeeper;
 
-  // Where Roost logs. If null, to standard error.
-  std::shared_ptr<spdlog::logger> logger;
+  LogSettings log;
+  MetricSettings metrics;
 };
 
 // Names the first setting that is malformed or out of range.
 Status validate(const Settings& settings);
+
+// As a TOML file, with secrets hidden.
+std::string to_string(const Settings& settings);
 
 }  // namespace roost

@@ -11,6 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "roost/base/trace.h"
+
 namespace roost {
 
 // The gRPC status codes, with their numbers.
@@ -68,6 +70,13 @@ struct ErrorDetail {
   std::string value;
 };
 
+// What a caller knows of a call that has failed.
+struct FailedCall {
+  std::string method;
+  std::vector<Attempt> attempts{};
+  std::string deadline_from{};
+};
+
 // Why something failed. Immutable, cheap to copy, and safe to share between threads.
 class [[nodiscard]] Error {
  public:
@@ -81,8 +90,11 @@ class [[nodiscard]] Error {
   Cause cause() const { return facts_->cause; }
 
   // For a failed call: "<interface>/<method>", and each provider that was tried, in order.
-  const std::string& method() const { return facts_->method; }
-  const std::vector<Attempt>& attempts() const { return facts_->attempts; }
+  const std::string& method() const { return facts_->call.method; }
+  const std::vector<Attempt>& attempts() const { return facts_->call.attempts; }
+  // The method whose deadline the call inherited, if it did.
+  const std::string& deadline_from() const { return facts_->call.deadline_from; }
+  const TraceId& trace() const { return facts_->trace; }
 
   // A handler's details reach its caller over any protocol.
   const std::vector<ErrorDetail>& details() const { return facts_->details; }
@@ -103,7 +115,8 @@ class [[nodiscard]] Error {
 
   Error with_details(std::vector<ErrorDetail> details) const;
   Error with_execution(Execution execution) const;
-  Error with_call(std::string_view method, std::vector<Attempt> attempts) const;
+  Error with_call(FailedCall call) const;
+  Error with_trace(TraceId trace) const;
 
   // All of the above as one line, with control characters escaped.
   std::string to_string() const;
@@ -114,9 +127,9 @@ class [[nodiscard]] Error {
     Execution execution;
     Cause cause;
     std::string message;
-    std::string method;
-    std::vector<Attempt> attempts;
-    std::vector<ErrorDetail> details;
+    FailedCall call{};
+    TraceId trace{};
+    std::vector<ErrorDetail> details{};
   };
 
   explicit Error(Facts facts);

@@ -23,6 +23,11 @@ class Metadata {
 
   // A key may repeat. One that breaks the rules fails the call that carries it.
   Metadata& add(std::string_view key, std::string value);
+  // Removes every value of the key, which is in lower case.
+  void erase(std::string_view key) {
+    std::erase_if(entries_, [key](const Entry& entry) { return entry.first == key; });
+  }
+
   // The first value of the key.
   std::optional<std::string_view> get(std::string_view key) const;
 

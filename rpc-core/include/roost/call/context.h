@@ -27,6 +27,17 @@ class Remote {
   virtual void disconnect(std::string reason) = 0;
 };
 
+namespace detail {
+
+// What a nested call takes from the call that is being handled, which it may outlive.
+struct Lineage {
+  Span span;
+  std::string trace_state{};
+  std::string method{};
+};
+
+}  // namespace detail
+
 // What a handler knows about its call. Valid until the handler returns.
 // A handler that takes a Context is a coroutine on an event loop, and must not block.
 // `metadata` and `attachment` give what came with the request.
@@ -39,6 +50,10 @@ class Context : public detail::WithExtras {
   TimePoint arrival() const { return arrival_; }
   // When the caller stops waiting. Pass the context to a nested call to give it the same deadline.
   TimePoint deadline() const { return deadline_; }
+  // Its parent is the caller's. An interceptor may give it the id or the flags of a tracing library's.
+  const Span& span() const { return span_; }
+  Span& span() { return span_; }
+
   // True once nobody waits for the reply: the deadline passed, or the caller cancelled or went away.
   bool cancelled() const { return cancelled_.load(std::memory_order_relaxed); }
   // Is asked to stop at that same moment.
@@ -80,6 +95,9 @@ class Context : public detail::WithExtras {
   std::optional<bool> reply_gzip() const { return reply_extras_ ? reply_extras_->gzip : std::nullopt; }
 
  private:
+  friend class CallOptions;
+
+  std::shared_ptr<const detail::Lineage> lineage() const;
   detail::Extras& reply_extras();
   void merge_early_metadata();
 
@@ -87,12 +105,14 @@ class Context : public detail::WithExtras {
   const Method* method_ = nullptr;
   TimePoint arrival_;
   TimePoint deadline_;
+  Span span_;
   std::shared_ptr<Remote> remote_;
   std::unique_ptr<detail::Extras> reply_extras_;
   Metadata early_metadata_;
   std::atomic<bool> cancelled_ = false;
   mutable std::mutex stopping_;
   mutable std::optional<std::stop_source> stop_source_;  // Made on first use, since it allocates.
+  mutable std::shared_ptr<const detail::Lineage> lineage_;
 };
 
 // A handler that takes a WorkerContext is a plain function on one of the server's worker pools, and may

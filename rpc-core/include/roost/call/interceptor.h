@@ -23,6 +23,11 @@ struct ClientContext {
   TimePoint started;
   TimePoint deadline;
   Metadata& metadata;  // Of the request.
+  Span& span;          // `before` may give it the ids or the flags of a tracing library's.
+
+  // For `after`: the attempts that failed, and the address of the last provider that was tried, if any was.
+  std::span<const Attempt> attempts{};
+  std::string_view provider{};
 };
 
 // It sees a call once, however many attempts that takes.

@@ -45,6 +45,7 @@ class OutboundCall
   std::shared_ptr<const Extras> reply_extras;  // Set by the connection before it ends the call.
   StreamCore* stream = nullptr;
   TimePoint deadline;
+  Span span;
   std::uint64_t only_instance = 0;  // If set, a server with another mark must not get it.
   Placement placement;
 

@@ -20,8 +20,9 @@ class CallOptions {
   CallOptions() noexcept : latest_(TimePoint::max()) {}
 
   // For a nested call, which then has the deadline of the call being handled, or its own timeout if sooner,
-  // and is cancelled with it.
-  CallOptions(const Context& parent) : latest_(parent.deadline()), stop_(parent.stop_token()) {}
+  // is cancelled with it, and joins its trace.
+  CallOptions(const Context& parent)
+      : latest_(parent.deadline()), stop_(parent.stop_token()), lineage_(parent.lineage()) {}
 
   template <class Rep, class Period>
   CallOptions(std::chrono::duration<Rep, Period> wait) : CallOptions() {
@@ -44,6 +45,9 @@ class CallOptions {
   [[nodiscard]] CallOptions key(std::string key) const;
   // Compresses its messages, or does not, whatever the settings say.
   [[nodiscard]] CallOptions gzip(bool wanted) const;
+  // Makes it part of a trace, under that span.
+  [[nodiscard]] CallOptions parent(const Span& span) const;
+
   // Cancels the call when a stop is requested, in place of a parent's cancellation.
   [[nodiscard]] CallOptions stop_token(std::stop_token token) const;
 
@@ -62,6 +66,7 @@ class CallOptions {
   std::optional<Duration> timeout_;
   std::shared_ptr<const detail::Extras> extras_;
   std::stop_token stop_;
+  std::shared_ptr<const detail::Lineage> lineage_;
 };
 
 }  // namespace roost

@@ -16,6 +16,7 @@ namespace roost {
 class Channel;
 class EventLoop;
 class Lane;
+class Meter;
 struct Member;
 
 namespace detail {
@@ -102,11 +103,14 @@ class ClientCall : public OutboundCall {
   const CallOptions& options() const { return prepared_.inputs_->options; }
   void arrive();
   void begin(TimePoint now);
+  Status prepare_extras();
+  Extras& own_extras();
+  void adopt_given_span();
   void limit_opening(TimePoint from);
   void on_reply(const Encoded& message, TimePoint now) override;
   void on_stream_open() override;
   Status run_before_interceptors();
-  void run_after_interceptors();
+  void run_after_interceptors(std::span<const Attempt> attempts, std::string_view provider);
   std::string describe_wait(bool sent) const;
   void on_failure(const Error& error) override;
   void interrupt(Code code);
@@ -115,11 +119,12 @@ class ClientCall : public OutboundCall {
   void on_timer();
   void give_up(const Error& error);
   void fail(const Error& error);
-  void finish();
+  void finish(TimePoint now);
 
   PreparedCall prepared_;
   Channel* channel_;
   Lane* lane_ = nullptr;
+  Meter* meter_ = nullptr;  // Null without metrics.
   std::optional<std::stop_callback<Cancel>> on_stop_;
   EventLoop* loop_ = nullptr;
   Member* member_ = nullptr;  // Of the attempt under way.

@@ -13,6 +13,9 @@ class UntypedMethod {
   UntypedMethod(std::shared_ptr<Channel> channel, Method method)
       : channel_(std::move(channel)), method_(method) {}
 
+  // A copy whose calls may be repeated after they may have run.
+  [[nodiscard]] UntypedMethod idempotent() const { return {channel_, Method(method_.path(), true)}; }
+
   template <class Token = detail::DefaultToken>
   auto call(const CallOptions& options, const std::string& request, Token&& token = {}) const {
     return detail::call<std::string>(channel_, method_, options, request, std::forward<Token>(token));

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,10 +33,21 @@ struct Provider {
   friend bool operator==(const Provider&, const Provider&) = default;
 };
 
-// One that has left the list with most of the others. Callers go on using it while it answers.
+// Why and when a monitor took a provider off the list.
+struct EvictionNote {
+  std::string reason;
+  std::string monitor;
+  TimePoint time;
+
+  friend bool operator==(const EvictionNote&, const EvictionNote&) = default;
+};
+
+// One that has left the list with most of the others, which callers go on using while it answers. Or one that
+// has been evicted, which they use only if they have no other.
 struct VanishedProvider {
   Provider provider;
   TimePoint kept_until;
+  std::optional<EvictionNote> eviction{};
 
   friend bool operator==(const VanishedProvider&, const VanishedProvider&) = default;
 };
@@ -44,6 +56,8 @@ struct VanishedProvider {
 struct Cordon {
   std::string reason;
   TimePoint until = TimePoint::max();
+  std::string by{};  // "user@host", if it is known.
+  std::optional<TimePoint> since{};
 
   friend bool operator==(const Cordon&, const Cordon&) = default;
 };
@@ -58,8 +72,20 @@ struct Route {
   friend bool operator==(const Route&, const Route&) = default;
 };
 
+// The first that it matches, or null.
+const Route* route_of(const Provider& provider, std::span<const Route> routes);
+
 // What operators have ruled. The maps are by address, and may name servers of other interfaces.
 struct TrafficRules {
+  // What keeps all calls from a provider.
+  enum class Bar { none, cordon, route, no_weight };
+
+  // Each takes the provider's address as text.
+  Bar bar_to(const std::string& address, const Provider& provider, TimePoint now) const;
+  std::uint32_t weight_of(const std::string& address, const Provider& provider) const;
+  // Null unless one is in force.
+  const Cordon* cordon_of(const std::string& address, TimePoint now) const;
+
   std::map<std::string, Cordon> cordons;
   std::map<std::string, std::uint32_t> weights;
   std::vector<Route> routes;  // A provider belongs to the first that it matches.
@@ -73,6 +99,7 @@ struct Listing {
   std::size_t unreadable = 0;  // Entries that were skipped.
   std::vector<VanishedProvider> vanished{};
   TrafficRules rules{};
+  std::string similar_interface{};  // With no providers: one whose name may have been meant.
 
   friend bool operator==(const Listing&, const Listing&) = default;
 };

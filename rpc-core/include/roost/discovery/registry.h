@@ -9,6 +9,8 @@
 
 namespace roost {
 
+class MetricSheet;
+
 // The monitors are the providers of this interface.
 inline constexpr const char* kMonitorInterface = "roost.v1.Monitor";
 
@@ -38,6 +40,15 @@ class Registry {
   // The registry's own servers, if it has any. The route to them tells a server which address to publish.
   virtual std::vector<Endpoint> servers() const { return {}; }
 
+  virtual void write_metrics(MetricSheet& /*sheet*/) {}
+
+  // These two ask anew each time, and block for a bounded time. Unless overridden, they fail.
+
+  // In order, of all that have providers or have had some.
+  virtual Result<std::vector<std::string>> interfaces();
+  // Whether the server of that instance id is in touch with the registry, as it may be while evicted.
+  virtual Result<bool> has_session(const std::string& instance);
+
   // Live rules, which every caller follows. They outlast restarts of the server that they name. Each blocks
   // for a bounded time, so it fails on an event loop.
 
@@ -53,6 +64,9 @@ class Registry {
   struct CordonOrder {
     std::string reason;
     std::optional<Duration> length;
+    std::string by;
+
+    Cordon from(TimePoint now) const { return {reason, length ? now + *length : TimePoint::max(), by, now}; }
   };
 
  private:

@@ -27,6 +27,9 @@ struct Page {
   std::string body;
 };
 
+// By path.
+using Pages = std::map<std::string, std::function<Result<Page>()>>;
+
 struct ServerSettings {
   // Port 0 takes any free port.
   std::string listen = "127.0.0.1:0";
@@ -56,8 +59,8 @@ struct ServerSettings {
 
   // The first is the outermost.
   std::vector<std::shared_ptr<ServerInterceptor>> interceptors{};
-  // What an HTTP GET of each path, such as "/metrics", gives. They run as plain handlers do.
-  std::map<std::string, std::function<Result<Page>()>> pages{};
+  // What an HTTP GET of each path, such as "/version", gives. They run on a small pool of their own.
+  Pages pages{};
 
   // How long stopping waits for calls in flight.
   Duration drain_timeout = std::chrono::seconds(25);

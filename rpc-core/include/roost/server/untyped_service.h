@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "roost/server/service.h"
 
 namespace roost {
@@ -27,6 +29,24 @@ class UntypedService : public Service {
                                             Writer<std::string> replies);
   virtual Status on_stream(WorkerContext& context, BlockingReader<std::string> requests,
                            BlockingWriter<std::string> replies);
+};
+
+// Takes the calls of interfaces that its server has no other service for, to pass them on. It is not
+// registered. Its errors reach the caller as they are, so that one from a nested call still says whether that
+// call's handler ran.
+class Gateway : public UntypedService {
+ public:
+  // A schema is null if there is none, and must outlive the server. An error is what calls of that interface
+  // get.
+  using Interfaces = std::map<std::string, Result<const google::protobuf::ServiceDescriptor*>, std::less<>>;
+
+  static constexpr std::string_view kAnyInterface = "*";
+
+  // Those that it takes now. It is asked for each call, on the event loops.
+  virtual std::shared_ptr<const Interfaces> interfaces() const = 0;
+
+ protected:
+  Gateway() : UntypedService(std::string(kAnyInterface)) {}
 };
 
 }  // namespace roost
