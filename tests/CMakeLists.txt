@@ -53,6 +53,7 @@ roost_add_tests(unit
   unit/base_test.cpp
   unit/io_test.cpp
   unit/judge_test.cpp
+  unit/observing_test.cpp
   unit/policy_test.cpp
   unit/records_test.cpp
   unit/routing_test.cpp
@@ -71,7 +72,8 @@ roost_add_tests(behaviour
   behaviour/interceptor_test.cpp
   behaviour/limits_test.cpp
   behaviour/oneway_test.cpp
-  behaviour/stream_test.cpp)
+  behaviour/stream_test.cpp
+  behaviour/telemetry_test.cpp)
 
 # Connections, failover and lifecycle, and peers that are driven byte by byte.
 roost_add_tests(calls
@@ -129,6 +131,17 @@ add_subdirectory(interop)
 add_test(NAME Dashboard COMMAND "${ROOST_GRPC_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/dashboard/dashboard_test.py")
 set_tests_properties(Dashboard PROPERTIES
   ENVIRONMENT "PROGRAMS=$<TARGET_FILE_DIR:roost-monitor>" LABELS dashboard TIMEOUT 300 RUN_SERIAL TRUE)
+
+# What operators do, through the real programs.
+foreach(journey IN ITEMS
+    calling.FirstService calling.FailedCalls calling.OtherLanguages calling.Proxy manners.Commands manners.Settings
+    running.Certificates running.Metrics running.Outage steering.Deploys steering.Rules steering.Why)
+  string(REPLACE "." "_test.py;" file_and_class ${journey})
+  add_test(NAME Journey.${journey} COMMAND "${ROOST_GRPC_PYTHON}" -B ${file_and_class}
+    WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/journeys")
+  set_tests_properties(Journey.${journey} PROPERTIES
+    ENVIRONMENT "PROGRAMS=$<TARGET_FILE_DIR:roost-cli>" LABELS journeys TIMEOUT 400)
+endforeach()
 
 foreach(check demo docs layers)
   add_test(NAME Project.${check} COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/project/${check}_test.py")

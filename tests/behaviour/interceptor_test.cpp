@@ -7,7 +7,8 @@ namespace {
 // Logs each hook. It refuses or throws if the call's "<name>" metadata says so.
 class Recorder final : public ServerInterceptor, public ClientInterceptor {
  public:
-  Recorder(std::string name, const CapturedLog& log) : name_(std::move(name)), log_(log.logger()) {}
+  Recorder(std::string name, const CapturedLog& log)
+      : name_(std::move(name)), log_({.logger = log.logger(), .rate = 0}) {}
 
   asio::awaitable<Status> before(Context& context) override { co_return enter(context.metadata()); }
   void after(Context& context, const Status& outcome) override {

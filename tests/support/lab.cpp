@@ -96,7 +96,9 @@ Reply<Note> LabBench::Inflate(Context& /*context*/, const Note& request) {
 
 Reply<Note> LabBench::Forward(Context& context, const Note& request) {
   enter(context, request);
-  co_return co_await runtime_.client<lab::LabClient>(request.text()).Sleep(context, request);
+  Result<Note> reply = co_await runtime_.client<lab::LabClient>(request.text()).Sleep(context, request);
+  if (!reply) runtime_.log().info("{}", reply.error());
+  co_return reply;
 }
 
 Reply<Note> LabBench::Mirror(Context& context, const Note& request) {

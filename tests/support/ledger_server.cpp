@@ -5,9 +5,13 @@
 
 int main(int argc, char** argv) {
   roost::Settings settings;
-  if (auto exit_code = roost::parse_command_line(argc, argv, "Serves lab.Ledger.", settings)) {
+  std::string token;
+  if (auto exit_code =
+          roost::parse_command_line(argc, argv, "Serves lab.Ledger.", settings,
+                                    {roost::Option::secret("token", token, "A bearer token to require")})) {
     return *exit_code;
   }
+  if (!token.empty()) settings.server.interceptors = {roost::require_bearer_token({token})};
   roost::Runtime runtime(settings);
   roost::test::Ledger ledger;
   roost::Server server(runtime);

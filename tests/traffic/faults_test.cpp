@@ -269,5 +269,22 @@ TEST(Vanishing, ATrueZeroIsAnErrorAtOnce) {
   EXPECT_LE(town.cluster.now() - start, 20ms);
 }
 
+TEST(Metrics, ShowRetriesAndAProviderForAsLongAsItIsAvoided) {
+  Town town;
+  const auto metrics = [&town] { return town.cluster.runtime().metrics(); };
+  town.cluster.drop_next_reply();
+  ASSERT_THAT(town.client.blocking().Get(note("")), Succeeds());
+  EXPECT_THAT(metrics(),
+              HasSubstr("roost_client_retries_total{interface=\"lab.Ledger\",method=\"Get\"} 1\n"));
+
+  town.offer(1s);
+  town.node(0).freeze();
+  town.offer(10s);
+  EXPECT_THAT(metrics(), HasSubstr("roost_client_avoided_providers{interface=\"lab.Ledger\"} 1\n"));
+  town.node(0).thaw();
+  town.offer(10s);
+  EXPECT_THAT(metrics(), HasSubstr("roost_client_avoided_providers{interface=\"lab.Ledger\"} 0\n"));
+}
+
 }  // namespace
 }  // namespace roost::test

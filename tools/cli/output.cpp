@@ -25,9 +25,9 @@ void write_line(std::string_view text, std::FILE* stream) {
 }
 
 std::string as_word(Execution execution) {
- std::string word(to_string(execution));
- std::replace(word.begin(), word.end(), ' ', '_');
- return word;
+  std::string word(to_string(execution));
+  std::replace(word.begin(), word.end(), ' ', '_');
+  return word;
 }
 
 }  // namespace

@@ -25,8 +25,8 @@ std::string option_name(std::string_view key) {
 
 std::string variable_of(const std::string& name) {
   std::string variable = fmt::format("{}{}", kPrefix, boost::algorithm::to_upper_copy(name));
- std::replace(variable.begin(), variable.end(), '-', '_');
- return variable;
+  std::replace(variable.begin(), variable.end(), '-', '_');
+  return variable;
 }
 
 Result<std::string> text_of(const toml::node& value) {

@@ -80,7 +80,7 @@ void Session::on_connected() {
 // session without a word. So after a whole timeout without a connection, we start anew.
 void Session::on_timer() {
   if (handle_ && id_ != 0) {
-    loop_.log().warn("giving up the ZooKeeper session after {} without a connection",
+    loop_.log().info("giving up the ZooKeeper session after {} without a connection",
                      format_duration(timeout()));
   }
   replace_handle();
