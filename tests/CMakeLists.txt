@@ -88,6 +88,9 @@ roost_add_tests(calls
   calls/memory_test.cpp
   calls/tls_test.cpp)
 
+roost_add_tests(allocation calls/allocation_test.cpp)
+target_link_options(allocation-tests PRIVATE LINKER:--wrap=aligned_alloc)
+
 # Where calls go, on the test kit.
 roost_add_tests(traffic traffic/balancing_test.cpp traffic/faults_test.cpp traffic/kit_test.cpp)
 target_link_libraries(traffic-tests PRIVATE roost::testing)

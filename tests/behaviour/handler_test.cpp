@@ -66,8 +66,8 @@ TEST_P(Handlers, AnExceptionFailsOnlyItsCallAndItsTextStaysInTheLog) {
     EXPECT_THAT(reply.error().to_string(), Not(HasSubstr("secret")));
   }
   EXPECT_THAT(server.log.lines_with("secret"),
-              ElementsAre("the handler of lab.Lab/Throw threw: secret one",
-                          "the handler of lab.Lab/ThrowOnWorker threw: secret two"));
+              ElementsAre(HasSubstr("the handler of lab.Lab/Throw threw: secret one"),
+                          HasSubstr("the handler of lab.Lab/ThrowOnWorker threw: secret two")));
   EXPECT_THAT(lab.blocking().Echo(note("")), Succeeds());
 }
 

@@ -111,7 +111,8 @@ TEST_P(Shipped, OnlyAListedBearerTokenPassesAndNoneReachesALog) {
   }
   EXPECT_EQ(server.bench.entered, 2);
   EXPECT_THAT(access.lines_with(": OK"),
-              ElementsAre(::testing::MatchesRegex("served lab.Lab/Echo to 127.0.0.1:[0-9]+: OK in .*s"),
+              ElementsAre(::testing::MatchesRegex(
+                              "served lab.Lab/Echo to 127.0.0.1:[0-9]+: OK in .*s trace=[0-9a-f]+"),
                           ::testing::_));
   EXPECT_EQ(access.lines_with("UNAUTHENTICATED").size(), 6U);
   EXPECT_THAT(access.lines_with("secre"), IsEmpty());

@@ -36,7 +36,7 @@ std::vector<Breach> breaches() {
       {"HugeLength", true, patched(request, 4, "\xff\xff\xff\xff"),
        "oversized REQUEST frame: 4294967295 bytes"},
       {"UnknownType", true, patched(request, 2, "\x7f"), "unknown type 127"},
-      {"MethodPastTheEnd", true, patched(request, 24, "\xff\0"s), "malformed REQUEST"},
+      {"MethodPastTheEnd", true, patched(request, 49, "\xff\0"s), "malformed REQUEST"},
       {"IdInUse", true, waits + waits, "its id is in use"},
       {"IdOfTheOtherSide", true, request_bytes(2, "lab.Lab/Echo", ""), "belongs to the other side"},
       {"MetadataPastTheEnd", true, patched(request, 3, "\x02"), "bad metadata"},
@@ -58,7 +58,8 @@ TEST_P(BadClient, LosesOnlyItsOwnConnectionWithOneLogLine) {
   socket.send((GetParam().after_handshake ? hello_bytes(false) : "") + GetParam().bytes);
   const std::string answer = socket.receive_all();
   EXPECT_THAT(answer, HasSubstr(GetParam().cause));
-  EXPECT_THAT(server.log.lines_with(socket.address()), ElementsAre(HasSubstr(GetParam().cause)));
+  EXPECT_THAT(server.log.lines_with("the connection with " + socket.address()),
+              ElementsAre(HasSubstr(GetParam().cause)));
 
   server.bench.released = true;
   EXPECT_EQ(in_flight.get()->text(), "unharmed");

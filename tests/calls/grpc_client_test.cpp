@@ -52,7 +52,8 @@ TEST_F(GrpcClient, SendsAWellFormedRequest) {
                   Pair(":path", "/lab.Lab/Echo"), Pair(":scheme", "http"),
                   Pair("content-type", "application/grpc"), Pair("grpc-accept-encoding", "identity,gzip"),
                   Pair("grpc-timeout", ::testing::MatchesRegex("3[56][0-9]{5}S")), Pair("key-bin", "q6s"),
-                  Pair("spaced", "a b"), Pair("te", "trailers")));
+                  Pair("spaced", "a b"), Pair("te", "trailers"),
+                  Pair("traceparent", ::testing::MatchesRegex("00-[0-9a-f]{32}-[0-9a-f]{16}-00"))));
   EXPECT_EQ(request.body, grpc_message(""));
 }
 

@@ -56,12 +56,14 @@ TEST_F(GrpcServer, SendsItsSettingsAfterThePrefaceAndUnderstandsAByteAtATime) {
 }
 
 TEST_F(GrpcServer, AnErrorIsOneFrameOfTrailersAndAnEmptyReplyIsStillAMessage) {
-  peer.socket.send(whole_call(peer.new_stream(), "lab.Lab/Nope"));
+  peer.socket.send(whole_call(peer.new_stream(), "lab.Lab/Ecko"));
   const auto only = peer.await(NGHTTP2_HEADERS);
   EXPECT_TRUE(only.ends_stream());
-  EXPECT_THAT(only.headers, ElementsAre(Pair(":status", "200"), Pair("content-type", "application/grpc"),
-                                        Pair("grpc-message", "lab.Lab has no method 'Nope' on this server"),
-                                        Pair("grpc-status", "12")));
+  EXPECT_THAT(
+      only.headers,
+      ElementsAre(Pair(":status", "200"), Pair("content-type", "application/grpc"),
+                  Pair("grpc-message", "lab.Lab has no method 'Ecko' on this server; did you mean Echo?"),
+                  Pair("grpc-status", "12")));
   const auto empty = call("lab.Lab/Work");
   EXPECT_THAT(empty, HasStatus(Code::ok, ""));
   EXPECT_EQ(empty.body, grpc_message(""));

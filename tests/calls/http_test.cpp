@@ -93,7 +93,7 @@ TEST_F(Http, EachMistakeHasItsStatusAndSaysWhatIsWrongAndTheConnectionGoesOn) {
       {post("lab.Lab/Echo", "{}", "Content-Type: application/grpc\r\n"), 415, "gRPC needs HTTP/2"},
       {post("lab.Lab/Nope", "{}"), 404, R"("code":"unimplemented","message":"lab.Lab has no method 'Nope')"},
       {post("grpc.health.v1.Health/Watch", "{}"), 501, "is a streaming method"},
-      {"GET / HTTP/1.1\r\n\r\n", 405, "allow: POST"},
+      {"GET /lab.Lab/Echo HTTP/1.1\r\n\r\n", 405, "allow: POST"},
       {post("lab.Lab/Echo", "{}", kJson + "Connect-Timeout-Ms: soon\r\n"s), 400, "'soon' is malformed"},
       {post("lab.Lab/Echo", "{}", kJson + "Content-Encoding: br\r\n"s), 501, "use gzip or identity"},
       {post("lab.Lab/Echo", "{}", kJson + "Content-Encoding: gzip\r\n"s), 400, "damaged"},
@@ -103,7 +103,7 @@ TEST_F(Http, EachMistakeHasItsStatusAndSaysWhatIsWrongAndTheConnectionGoesOn) {
       {post("lab.Lab/Echo", "{}", kJson + "Key-Bin: !\r\n"s), 400, "'key-bin' is not base64"},
   };
   for (const auto& [request, status, text] : mistakes) {
-    EXPECT_THAT(ask(request), AllOf(answers(status, text), EndsWith(R"("execution":"did_not_run"})")));
+    EXPECT_THAT(ask(request), AllOf(answers(status, text), HasSubstr(R"("execution":"did_not_run")")));
   }
   EXPECT_EQ(server.bench.entered, 0);
   EXPECT_THAT(ask(post("grpc.health.v1.Health/Check", "{}")), EndsWith(R"({"status":"SERVING"})"));
@@ -116,7 +116,7 @@ TEST_F(Http, AHandlersErrorHasTheFittingStatusAndItsTextStaysText) {
   for (const auto& [code, status] : statuses) {
     // The text is a quote, a line end and a byte that is not UTF-8.
     EXPECT_THAT(ask(post("lab.Lab/Fail", fmt::format(R"({{"number": {}, "text": "Ig0K/w=="}})", code))),
-                answers(status, R"("message":"\"\r\n","execution":"ran"})"));
+                answers(status, R"("message":"\"\r\n","execution":"ran","trace":")"));
   }
 }
 
@@ -166,10 +166,11 @@ TEST_F(Http, WhatCannotBeReadPastIsRefusedAtOnceAndEndsTheConnection) {
 }
 
 TEST_F(Http, AnOldOrAHeadRequestGetsWhatItsVersionAllows) {
-  socket.send("HEAD / HTTP/1.1\r\n\r\nPOST /lab.Lab/Work HTTP/1.0\r\ncontent-type: application/json\r\n\r\n");
+  socket.send(
+      "HEAD /livez HTTP/1.1\r\n\r\nPOST /lab.Lab/Work HTTP/1.0\r\ncontent-type: application/json\r\n\r\n");
   EXPECT_THAT(
       socket.receive_all(),
-      ::testing::MatchesRegex("HTTP/1.1 405 [^{]*\r\n\r\nHTTP/1.1 200 .*connection: close\r\n\r\n\\{\\}"));
+      ::testing::MatchesRegex("HTTP/1.1 200 [^{]*\r\n\r\nHTTP/1.1 200 .*connection: close\r\n\r\n\\{\\}"));
 }
 
 TEST_F(Http, ACallerThatFallsSilentIsDroppedAndOneThatWaitsForItsAnswerIsNot) {

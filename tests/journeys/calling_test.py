@@ -34,7 +34,7 @@ class FirstService(Stage):
         saved = '\ufeff{\r\n  "name": "Zoë"\r\n}\r\n\r\n'
         for words in ([f"@{self.write('request.json', saved)}"], ["-"], []):
             self.assertIn("Hello, Zoë", self.roost("call", server.address, HELLO, *words, given=saved))
-        self.assertIn("nmae", self.roost("call", server.address, HELLO, '{"nmae":"x"}', status=1))
+        self.assertIn("did you mean name?", self.roost("call", server.address, HELLO, '{"nmae":"x"}', status=1))
         self.assertIn("No such file", self.roost("call", server.address, HELLO, "@absent.json", status=1))
 
     def test_streams_are_lines_of_json(self) -> None:
@@ -123,7 +123,7 @@ class OtherLanguages(Stage):
 class Proxy(Stage):
     def setUp(self) -> None:
         super().setUp()
-        self.start_zookeeper()
+        self.zookeeper = self.start_zookeeper()
 
     def test_it_finds_new_interfaces_and_loses_no_call_in_a_deploy(self) -> None:
         proxy = self.serve("roost", "proxy")
@@ -154,6 +154,7 @@ class Proxy(Stage):
             status, body = http(proxy.address, path, '{"number": 60000}', **headers)
             return status, json.loads(body)["execution"]
         self.assertEqual(failure(f"/{HELLO}"), (404, "did_not_run"))
+        self.assertEqual(failure("/lab.Ledger/Charge", origin="http://any.test"), (403, "did_not_run"))
         self.assertIn("UNIMPLEMENTED", self.run_program("greeter-client", status=1,
                                                         ROOST_REGISTRY=f"static://{proxy.address}"))
         self.assertEqual(failure("/lab.Ledger/Charge", connect_timeout_ms="1000"), (504, "may_have_run"))
@@ -172,6 +173,15 @@ class Proxy(Stage):
                 each.address, 'roost_server_calls_in_flight{interface="lab.Ledger"')), None))
             busy.send_signal(signal.SIGKILL)
             self.assertEqual(min(call.wait(), 1), expected)
+
+    def test_without_zookeeper_it_starts_from_its_snapshots_or_not_at_all(self) -> None:
+        self.serve("greeter-server")
+        state = self.scratch / "state"
+        self.assertEqual(self.serve("roost", "proxy", "--state-dir", str(state)).stop(), 0)
+        self.zookeeper.kill()
+        proxy = self.serve("roost", "proxy", "--state-dir", str(state), "--registry-wait", "1s")
+        self.until(lambda: http(proxy.address, f"/{HELLO}", '{"name":"x"}')[0] == 200)
+        self.assertIn("registry unreachable", self.roost("proxy", "--registry-wait", "100ms", status=1))
 
     def test_a_stock_grpc_client_gets_streams_metadata_and_statuses(self) -> None:
         self.serve("interop-server")

@@ -31,6 +31,8 @@ class Commands(Stage):
         self.assertIn("did you mean cordon?", self.roost("cordn", status=2))
         self.assertIn("did you mean --watch?", self.roost("ls", "--wacth", status=2))
         self.assertIn("did you mean clear?", self.roost("route", "claer", "a.B", status=2))
+        with open("/dev/full", "wb") as full:
+            self.assertEqual(subprocess.call([program("roost"), "--version"], stdout=full), 1)
         self.assertIn("as in 5%", self.roost("route", "set", "a.B", "k=v", "0.05", status=2))
 
     def test_colour_is_only_for_a_terminal_and_no_outside_text_can_steer_one(self) -> None:
@@ -50,7 +52,7 @@ class Commands(Stage):
                 text = self.roost(*words, *form, status=None)
                 self.assertIn("taken", text)
                 self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\x7f-\x9f]")
-        self.assertEqual(self.report("why", hostile)["evidence"], HOSTILE)
+        self.assertEqual(self.report("why", hostile)["evidence"], HOSTILE.strip())
 
         screen, terminal = pty.openpty()
         self.environment.pop("NO_COLOR", None)
@@ -75,13 +77,17 @@ class Settings(Stage):
         self.assertIn("ROOST_LISTNE: no such setting; did you mean ROOST_LISTEN?", self.refusal("", ROOST_LISTNE="a:1"))
         self.assertRegex(self.refusal("avoid-first = '1m'", "--avoid-longest", "5s"),
                          r"avoid-first is longer than avoid-longest \[\S+app.toml:1: avoid-first\] \[--avoid-longest\]")
-        self.assertNotIn("hunter2", self.refusal("", "--registry-credentails=me:hunter2"))
+        for variable, meant in (("TLS_CERT", "TLS_CERTIFICATE"), ("TLS_KEY_FILE", "TLS_KEY"), ("CONFG", "CONFIG")):
+            self.assertIn(f"did you mean ROOST_{meant}?", self.refusal("", **{f"ROOST_{variable}": "a"}))
+        self.assertIn("--state-dir: its value is missing", self.refusal("", "--state-dir", "--tls=required"))
+        for flag in ("--registry-credentails=me:hunter2", "--registry=zk://me:hunter2@host", "hunter2"):
+            self.assertNotIn("hunter2", self.refusal("", flag))
 
     def test_the_effective_settings_are_printed_without_secrets_and_can_be_read_back(self) -> None:
         file = self.write("app.toml", "\ufeffRegistry = ' zk://one , Two:2182 '\r\nlisten = 'localhost'\r\n"
                                       "retries = 0\r\nregistry-credentials = 'me:hunter2'\r\nweight = 1\r\n")
         del self.environment["ROOST_REGISTRY"]
-        printed = self.run_program("greeter-server", "--config", file, "--zone", "b", "--print-settings",
+        printed = self.run_program("greeter-server", "--config", file, "--zone", "b", "--tags=", "--print-settings",
                                    ROOST_ZONE="a", ROOST_WEIGHT="7", ROOST_IDLE="1s", ROOST_SERVICE_PORT="80")
         for line in (f"retries = 0  # {file}:3: retries", "weight = 7  # ROOST_WEIGHT", 'zone = "b"  # --zone',
                      'drain-timeout = "25s"'):

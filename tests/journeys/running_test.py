@@ -83,6 +83,19 @@ class Certificates(Stage):
         reply = json.loads(self.roost("call", "lab.Lab/Echo", "{}"))
         self.assertEqual((reply["servedBy"], reply["caller"]), (f"127.0.0.1:{port}", "tls:operator.test"))
 
+    def test_probes_and_a_proxys_callers_can_do_without_tls_while_calls_keep_it(self) -> None:
+        probes = self.reserve()
+        server = self.serve("greeter-server", "--probe-listen", probes, **self.issue("server", by="ca"))
+        self.assertEqual([http(probes, path)[0] for path in ("/livez", "/readyz", "/metrics")], [200, 200, 501])
+        self.assertEqual(http(probes, f"/{HELLO[0]}", HELLO[1])[0], 404)
+        self.assertEqual(http(server.address, "/livez")[0], 400)
+
+        proxy = self.serve("roost", "proxy", "--plain-callers")
+        self.assertEqual(http(proxy.address, f"/{HELLO[0]}", HELLO[1])[0], 200)
+        server.stop()
+        self.serve("greeter-server", "--tls", "off")
+        self.until(lambda: "does not speak TLS" in http(proxy.address, f"/{HELLO[0]}", HELLO[1])[1])
+
     def test_doctor_tells_the_faults_apart(self) -> None:
         self.issue("other-ca")
         pairs = {"ok": self.issue("good", by="ca"), "unreachable": self.issue("dead", by="ca"),

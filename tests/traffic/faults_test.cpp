@@ -286,5 +286,15 @@ TEST(Metrics, ShowRetriesAndAProviderForAsLongAsItIsAvoided) {
   EXPECT_THAT(metrics(), HasSubstr("roost_client_avoided_providers{interface=\"lab.Ledger\"} 0\n"));
 }
 
+TEST(Overload, AClientAtTwiceItsCapGoesOnGettingAllThatTheCapAllows) {
+  Settings settings;
+  settings.client.max_calls_in_flight = 5;
+  Town town(std::vector<ServerSettings>(1), settings);
+  town.offer(8s, 20);
+  const int before = town.succeeded;
+  town.offer(2s, 20);
+  EXPECT_THAT(town.succeeded - before, About(2000, 20));
+}
+
 }  // namespace
 }  // namespace roost::test

@@ -1,4 +1,5 @@
 #include <deque>
+#include <future>
 #include <map>
 
 #include "io/countdown.h"
@@ -155,10 +156,12 @@ TEST(WorkerPool, IsAllOverdueOnlyWhenEveryWorkerIsPastItsDeadline) {
     ++started;
     release.wait();
   };
-  pool.submit(work, kStart + 1s);
+  pool.queue({work, kStart + 1s});
+  pool.wake();
   EXPECT_TRUE(eventually([&] { return started == 1; }));
   EXPECT_FALSE(pool.all_overdue(kStart + 1h));
-  pool.submit(work, kStart + 9s);
+  pool.queue({work, kStart + 9s});
+  pool.wake();
   EXPECT_TRUE(eventually([&] { return started == 2; }));
   EXPECT_FALSE(pool.all_overdue(kStart + 5s));
   EXPECT_TRUE(pool.all_overdue(kStart + 10s));
@@ -178,6 +181,25 @@ TEST(CpuQuota, IsReadFromEitherKindOfControlGroup) {
   EXPECT_EQ(cpu_quota(files.path()), std::nullopt);
   files.write("cpu.max", "250000 100000\n");
   EXPECT_EQ(cpu_quota(files.path()), 3U);
+}
+
+TEST(WorkerPool, TakesTheNewestFirstWhileTheOldestHasSpentHalfItsTime) {
+  const auto order = [](Duration waited, TimePoint last_deadline) {
+    std::string ran;
+    {
+      WorkerPool pool(1, 9);
+      std::promise<void> queued;
+      pool.submit([all = queued.get_future().share()] { all.wait(); });
+      const TimePoint now = Clock::now();
+      pool.queue({[&ran] { ran += 'a'; }, now + 1h, now - waited});
+      pool.queue({[&ran] { ran += 'b'; }, last_deadline, now});
+      queued.set_value();
+    }
+    return ran;
+  };
+  EXPECT_EQ(order(1min, Clock::now() + 2h), "ab");
+  EXPECT_EQ(order(2h, Clock::now() + 2h), "ba");
+  EXPECT_EQ(order(2h, TimePoint::max()), "ab");
 }
 
 }  // namespace

@@ -44,15 +44,19 @@ std::string with_length(std::string frame, const std::string& length) { return f
 
 TEST(Frames, HaveTheDocumentedBytes) {
   EXPECT_EQ(hello_bytes(true), "\x1e\x01\x01\x01\x08\0\0\0\0\0\0\0\0\0\0\0"s + "\0\0\0\0\0\0\0\x04"s);
-  EXPECT_EQ(request_bytes(3, "a.B/C", "hi", 1ms),
-            "\x1e\x01\x02\0\x11\0\0\0\x03\0\0\0\0\0\0\0"s + "\xe8\x03\0\0\0\0\0\0\x05\0"s + "a.B/Chi");
+  EXPECT_EQ(request_bytes(3, "a.B/C", "hi", 1ms), "\x1e\x01\x02\0\x2a\0\0\0\x03\0\0\0\0\0\0\0"s +
+                                                      "\xe8\x03\0\0\0\0\0\0"s + std::string(25, '\0') +
+                                                      "\x05\0"s + "a.B/Chi");
+  EXPECT_EQ(wire::Head::request({}, {{1, 2}, 3, 9, Span::kSampled}, "").fields().substr(8, 25),
+            "\x01\0\0\0\0\0\0\0\x02\0\0\0\0\0\0\0\x03\0\0\0\0\0\0\0\x01"s);
   EXPECT_EQ(reply_bytes(3, "hi"), "\x1e\x01\x03\0\x05\0\0\0\x03\0\0\0\0\0\0\0"s + "\0\x02\0hi"s);
   EXPECT_EQ(failure_bytes(3, Error(Code::unavailable, "no", Execution::did_not_run, Cause::draining)),
             "\x1e\x01\x03\0\x05\0\0\0\x03\0\0\0\0\0\0\0"s + "\x0e\0\x01no"s);
 }
 
 TEST(Frames, ARequestIsReadWithItsSectionsApart) {
-  const std::string body = "\xe8\x03\0\0\0\0\0\0\x03\0a/b\x06\0\0\0\x01\0k\x01\0v\x02\0\0\0bodyat"s;
+  const std::string body =
+      "\xe8\x03\0\0\0\0\0\0"s + std::string(25, '\0') + "\x03\0a/b\x06\0\0\0\x01\0k\x01\0v\x02\0\0\0bodyat"s;
   const auto read = [](std::string_view bytes) {
     const Frame frame{FrameType::request, wire::flag::kMetadata | wire::flag::kAttachment, 1, bytes};
     const auto request = wire::read_request(frame);
@@ -69,7 +73,7 @@ TEST(Frames, ARequestIsReadWithItsSectionsApart) {
 }
 
 TEST(Frames, AHugeTimeoutSaturates) {
-  const std::string body = std::string(8, '\xff') + "\0\0"s;
+  const std::string body = std::string(8, '\xff') + std::string(27, '\0');
   EXPECT_EQ(wire::read_request({FrameType::request, 0, 1, body})->timeout, kLongestWait);
 }
 

@@ -25,5 +25,6 @@ add_executable(roost-cli
   why.cpp)
 set_target_properties(roost-cli PROPERTIES OUTPUT_NAME roost)
 target_link_libraries(roost-cli PRIVATE roost::roost roost_cli_schemas roost_proto)
+target_compile_definitions(roost-cli PRIVATE ROOST_VERSION="${PROJECT_VERSION}")
 roost_own_code(roost-cli)
 target_precompile_headers(roost-cli PRIVATE subcommand.h)

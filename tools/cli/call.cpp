@@ -79,6 +79,7 @@ class CallCommand final : public Subcommand {
 
   bool run(Invocation& invocation) override {
     if (verbose_) invocation.settings.client.interceptors.push_back(std::make_shared<Narrator>());
+    if (timeout_ != Duration::zero()) invocation.settings.client.call_timeout = timeout_;
     CallOptions options = metadata_.call_options();
     const auto target = std::make_shared<Target>(invocation, options);
     if (timeout_ != Duration::zero()) options = options.timeout(timeout_);

@@ -12,10 +12,20 @@ constexpr Duration kWaitAfterFailure = 2s;
 // Without a schema, callers can name any number of methods.
 constexpr std::size_t kMostMethodsKept = 10'000;
 
+// Asking the same server again would change nothing.
+bool is_final(const Error& error) {
+  return error.code() == Code::unimplemented || error.code() == Code::not_found ||
+         error.code() == Code::unauthenticated || error.code() == Code::permission_denied;
+}
+
 }  // namespace
 
-Catalogue::Catalogue(Runtime& runtime, std::vector<std::string> names, CallOptions for_reflection)
-    : runtime_(runtime), names_(std::move(names)), for_reflection_(std::move(for_reflection)) {
+Catalogue::Catalogue(Runtime& runtime, const std::vector<std::string>& names, CallOptions for_reflection)
+    : runtime_(runtime), takes_all_(names.empty()), for_reflection_(std::move(for_reflection)) {
+  const auto wanted = takes_all_ ? runtime_.registry().interfaces() : Result(names);
+  const std::vector<std::string> remembered =
+      wanted ? std::vector<std::string>() : runtime_.registry().remembered_interfaces();
+  add(remembered.empty() ? *wanted : remembered);
   refresh();
   thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
 }
@@ -52,14 +62,17 @@ void Catalogue::follow(const std::stop_token& stop) {
     changed_.wait_for(lock, stop, kLookEvery, [this] { return std::exchange(stale_, false); });
     lock.unlock();
     if (stop.stop_requested()) return;
+    if (const auto names =
+            takes_all_ ? runtime_.registry().interfaces() : Result<std::vector<std::string>>()) {
+      add(*names);
+    }
     refresh();
   }
 }
 
 // An interface is never dropped, so that an outage or a wipe of the registry changes nothing.
-void Catalogue::refresh() {
-  const auto wanted = names_.empty() ? runtime_.registry().interfaces() : Result(names_);
-  for (const std::string& name : wanted ? *wanted : names_) {
+void Catalogue::add(const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
     if (entries_.contains(name)) continue;
     entries_[name].schema = unavailable(fmt::format("no server of {} has answered yet", name));
     entries_[name].watch = runtime_.watch(name, [this](const Result<Listing>& /*listing*/) {
@@ -68,12 +81,15 @@ void Catalogue::refresh() {
       changed_.notify_one();
     });
   }
+}
+
+void Catalogue::refresh() {
   for (auto& [interface, entry] : entries_) {
     if (refresh(interface, entry) || !interfaces()->contains(interface)) publish();
   }
 }
 
-// The newest server knows the most fields and methods. True if the entry has changed.
+// The newest server that gets calls knows the most fields and methods. True if the entry has changed.
 bool Catalogue::refresh(const std::string& interface, Entry& entry) {
   const Result<Listing> listing = runtime_.lookup(interface);
   const bool had_schema = entry.schema.ok();
@@ -81,20 +97,20 @@ bool Catalogue::refresh(const std::string& interface, Entry& entry) {
     const Error why = listing ? unavailable(fmt::format("no providers of {}", interface)) : listing.error();
     return !had_schema && std::exchange(entry.schema, why).error().message() != why.message();
   }
+  const auto rank = [&rules = listing->rules](const Provider& provider) {
+    return std::pair(
+        rules.bar_to(provider.address.to_string(), provider, Clock::now()) == TrafficRules::Bar::none,
+        provider.started);
+  };
   const Provider& newest = *std::max_element(
       listing->providers.begin(), listing->providers.end(),
-      [](const Provider& left, const Provider& right) { return left.started < right.started; });
+      [&rank](const Provider& left, const Provider& right) { return rank(left) < rank(right); });
   const std::string teller = fmt::format("{} {}", newest.address, newest.instance);
   if (teller == entry.told_by || Clock::now() < entry.next_try) return false;
 
   Result<Schema> told =
-      ask_for_schema(runtime_, {interface, address_to_dial(newest), for_reflection_}, interface);
-  const auto may_pass = [&told] {
-    return !told &&
-           (told.error().code() == Code::unavailable || told.error().code() == Code::deadline_exceeded ||
-            told.error().code() == Code::resource_exhausted);
-  };
-  if (may_pass()) {
+      ask_for_schema(runtime_, {interface, address_to_dial(newest, runtime_), for_reflection_}, interface);
+  if (!told && !is_final(told.error())) {
     entry.next_try = Clock::now() + kWaitAfterFailure;
     if (had_schema) return false;
     told = ask_for_schema(runtime_, {interface, {}, for_reflection_}, interface);
@@ -109,7 +125,7 @@ bool Catalogue::refresh(const std::string& interface, Entry& entry) {
     return !before || *before != service;
   }
   if (had_schema) return false;
-  if (may_pass()) {
+  if (!is_final(told.error()) && told.error().code() != Code::internal) {
     entry.schema = unavailable(told.error().message());
   } else {
     runtime_.log().warn("{} takes only unary calls in Protobuf's binary form: {}", interface,

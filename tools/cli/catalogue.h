@@ -13,8 +13,9 @@ namespace roost::cli {
 // Thread-safe.
 class Catalogue {
  public:
-  // With no names, it has every interface of the registry. It has looked once by the time this returns.
-  Catalogue(Runtime& runtime, std::vector<std::string> names, CallOptions for_reflection);
+  // With no names, it has every interface of the registry. It has looked once by the time this returns, and
+  // throws if it could not learn the names.
+  Catalogue(Runtime& runtime, const std::vector<std::string>& names, CallOptions for_reflection);
 
   std::shared_ptr<const Gateway::Interfaces> interfaces() const;
   Result<UntypedMethod> method(Method wanted);
@@ -28,12 +29,13 @@ class Catalogue {
   };
 
   void follow(const std::stop_token& stop);
+  void add(const std::vector<std::string>& names);
   void refresh();
   bool refresh(const std::string& interface, Entry& entry);
   void publish();
 
   Runtime& runtime_;
-  const std::vector<std::string> names_;
+  const bool takes_all_;
   const CallOptions for_reflection_;
 
   mutable std::mutex mutex_;

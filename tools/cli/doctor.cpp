@@ -114,8 +114,9 @@ void check_health(Runtime& runtime, const std::string& interface, std::span<cons
   request.set_service(interface);
   std::vector<std::future<Result<health::HealthCheckResponse>>> answers;
   for (const Provider& provider : providers) {
-    answers.push_back(runtime.client_beside<health::HealthClient>(interface, address_to_dial(provider))
-                          .Check(options, request, asio::use_future));
+    answers.push_back(
+        runtime.client_beside<health::HealthClient>(interface, address_to_dial(provider, runtime))
+            .Check(options, request, asio::use_future));
   }
   for (std::size_t index = 0; index < providers.size(); ++index) {
     const std::string subject = fmt::format("{} {}", interface, providers[index].address);
@@ -169,6 +170,7 @@ class DoctorCommand final : public Subcommand {
     invocation.expect_arguments(0, 1);
     const CallOptions options = metadata_.call_options();
     Runtime& runtime = invocation.start();
+    if (runtime.registry().servers().empty()) throw UsageError("doctor needs a zk:// registry");
     Checkup checkup;
     if (const auto interfaces = runtime.registry().interfaces()) {
       checkup.add(

@@ -64,6 +64,7 @@ void Load::pace() {
   }
   if (launched_ == planned || now > began_ + plan_.length + runtime_.settings().client.call_timeout) {
     outcome_.unsent = planned - launched_;
+    least_elapsed_ = plan_.length;
     return stop();
   }
   pacer_.expires_at(has_room() ? due_of(launched_) : now + std::chrono::milliseconds(1));
@@ -104,7 +105,7 @@ void Load::stop() {
 
 void Load::end_if_quiet() {
   if (outcome_.latencies.count() != launched_) return;
-  outcome_.elapsed = Clock::now() - began_;
+  outcome_.elapsed = std::max(Clock::now() - began_, least_elapsed_);
   asio::post(runtime_.executor(), [this] { ended_.set_value(); });  // After any timer that has already fired.
 }
 

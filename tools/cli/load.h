@@ -67,6 +67,7 @@ class Load {
   asio::steady_timer ticker_{runtime_.executor()};
   asio::signal_set signals_{runtime_.executor(), SIGINT, SIGTERM};
   TimePoint began_;
+  Duration least_elapsed_{};  // A schedule lasts beyond its last call.
   std::uint64_t launched_ = 0;
   bool stopping_ = false;
   Outcome outcome_;

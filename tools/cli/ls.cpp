@@ -57,8 +57,9 @@ void add_groups(const std::string& key, report::Providers& all) {
     rates.set_p99_ms(std::max(rates.p99_ms(), entry.rates().p99_ms()));
     totals[entry.interface()] += entry.rates().calls_per_second();
   }
-  if (std::count(keys.begin(), keys.end(), key) == 0) {
-    print_line(fmt::format("no provider has a tag '{}'{}", key, did_you_mean(key, keys)), stderr);
+  if (const std::string hint = did_you_mean(key, keys);
+      !hint.empty() && std::count(keys.begin(), keys.end(), key) == 0) {
+    throw Exception(not_found(fmt::format("no provider has a tag '{}'{}", key, hint)));
   }
   for (auto& [name, group] : groups) {
     group.set_interface(name.first);

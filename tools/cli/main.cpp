@@ -75,6 +75,10 @@ int dispatch(std::vector<const char*> words) {
                printable(fmt::format("roost has no command '{}'{}", first, did_you_mean(first, names))));
     return kUsageError;
   }
+  if (first == "--version") {
+    print_line("roost " ROOST_VERSION);
+    return 0;
+  }
   print_overview(commands);
   return first == "help" || first == "--help" || first == "-h" ? 0 : kUsageError;
 }
@@ -85,5 +89,10 @@ int dispatch(std::vector<const char*> words) {
 int main(int argc, char** argv) {
   // Protobuf would quote servers' schemas and messages, unescaped.
   const google::protobuf::LogSilencer silence;
-  return roost::cli::dispatch({argv, argv + argc});
+  try {
+    return roost::cli::dispatch({argv, argv + argc});
+  } catch (const std::system_error& failure) {
+    fmt::print(stderr, "{}\n", roost::printable(failure.what()));
+    return 1;
+  }
 }

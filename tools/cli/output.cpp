@@ -21,7 +21,9 @@ std::string painted(const Cell& cell) {
 
 void write_line(std::string_view text, std::FILE* stream) {
   fmt::print(stream, "{}\n", text);
-  std::fflush(stream);
+  if (std::fflush(stream) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the output");
+  }
 }
 
 std::string as_word(Execution execution) {

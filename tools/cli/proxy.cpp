@@ -44,13 +44,18 @@ asio::awaitable<Status> pass_replies(Upstream upstream, Writer<std::string> repl
 
 class Forwarder final : public Gateway {
  public:
-  explicit Forwarder(Catalogue& catalogue) : catalogue_(catalogue) {}
+  Forwarder(Catalogue& catalogue, bool for_browsers) : catalogue_(catalogue), for_browsers_(for_browsers) {}
 
  private:
+  // Any web page could otherwise reach a proxy on its reader's loopback, by pointing its own name there.
+  Result<UntypedMethod> method_for(const Context& context) {
+    if (for_browsers_ || !context.metadata().get("origin")) return catalogue_.method(context.method());
+    return permission_denied("this proxy takes no calls from web pages unless it has --browsers");
+  }
   std::shared_ptr<const Interfaces> interfaces() const override { return catalogue_.interfaces(); }
 
   Reply<std::string> on_call(Context& context, const std::string& request) override {
-    const Result<UntypedMethod> method = catalogue_.method(context.method());
+    const Result<UntypedMethod> method = method_for(context);
     if (!method) co_return method.error();
     Result<std::string> reply = co_await method->call(options_from(context), request);
     pass_back(reply, context);
@@ -60,7 +65,7 @@ class Forwarder final : public Gateway {
   asio::awaitable<Status> on_stream(Context& context, Reader<std::string> requests,
                                     Writer<std::string> replies) override {
     using asio::experimental::awaitable_operators::operator||;
-    const Result<UntypedMethod> method = catalogue_.method(context.method());
+    const Result<UntypedMethod> method = method_for(context);
     if (!method) co_return method.error();
     const Upstream upstream = method->stream(options_from(context));
     auto both = pass_replies(upstream, replies) || pass_requests(requests, upstream);
@@ -70,6 +75,7 @@ class Forwarder final : public Gateway {
   }
 
   Catalogue& catalogue_;
+  bool for_browsers_;
 };
 
 class ProxyCommand final : public Subcommand {
@@ -83,8 +89,9 @@ class ProxyCommand final : public Subcommand {
             "  curl --json '{\"name\": \"Ada\"}' http://127.0.0.1:8080/demo.Greeter/Hello\n"
             "  roost proxy shop.Orders shop.Stock    # only these\n",
             "[INTERFACE...]",
-            {metadata_.option("'key: value' or @FILE, for asking servers for their schemas only")},
-            {"listen", "drain-timeout"}};
+            {metadata_.option("'key: value' or @FILE, for asking servers for their schemas only"),
+             Option::boolean("browsers", for_browsers_, "Take calls that have an Origin header")},
+            {"listen", "plain-callers", "drain-timeout"}};
   }
 
   bool run(Invocation& invocation) override {
@@ -93,7 +100,7 @@ class ProxyCommand final : public Subcommand {
     }
     Runtime& runtime = invocation.start();
     Catalogue catalogue(runtime, invocation.arguments, metadata_.call_options());
-    Forwarder forwarder(catalogue);
+    Forwarder forwarder(catalogue, for_browsers_);
     Server server(runtime);
     server.add(forwarder);
     require(server.run({[&] {
@@ -106,6 +113,7 @@ class ProxyCommand final : public Subcommand {
   }
 
   MetadataFlag metadata_;
+  bool for_browsers_ = false;
 };
 
 }  // namespace

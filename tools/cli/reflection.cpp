@@ -37,7 +37,8 @@ Result<reflection::ServerReflectionResponse> ask(Runtime& runtime, const Informa
                error.code(),
                error.cause() == Cause::other ? "asking for the schema: " + error.message() : error.message(),
                Execution::did_not_run, error.cause())
-        .with_call({{}, error.attempts()});
+        .with_call({{}, error.attempts()})
+        .with_trace(error.trace());
   }
   if (!response) return internal("the server's reflection gave no answer");
   if (response->has_error_response()) return not_found(response->error_response().error_message());
@@ -91,9 +92,14 @@ Result<Schema> build(Files files) {
 
 }  // namespace
 
-std::string address_to_dial(const Provider& provider) {
-  const bool native = std::count(provider.protocols.begin(), provider.protocols.end(), kNativeProtocol) != 0;
-  return fmt::format("{}://{}", native ? kNativeProtocol : kGrpcProtocol, provider.address);
+std::string address_to_dial(const Provider& provider, const Runtime& runtime) {
+  const auto speaks = [&provider](std::string_view protocol) {
+    return std::count(provider.protocols.begin(), provider.protocols.end(), protocol) != 0;
+  };
+  const bool wants_grpc =
+      runtime.settings().client.protocol == ClientSettings::Protocol::grpc || !speaks(kNativeProtocol);
+  return fmt::format("{}://{}", wants_grpc && speaks(kGrpcProtocol) ? kGrpcProtocol : kNativeProtocol,
+                     provider.address);
 }
 
 Result<std::vector<std::string>> ask_for_interfaces(Runtime& runtime, const Informant& informant) {

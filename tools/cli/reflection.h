@@ -14,7 +14,7 @@ struct Informant {
 };
 
 // With the protocol that a caller would use.
-std::string address_to_dial(const Provider& provider);
+std::string address_to_dial(const Provider& provider, const Runtime& runtime);
 
 // What a server says of one name, with all that it imports.
 struct Schema {

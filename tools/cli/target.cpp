@@ -59,6 +59,10 @@ std::string take_address(std::vector<std::string>& arguments) {
 
 Target::Target(Invocation& invocation, const CallOptions& options)
     : addresses_(take_address(invocation.arguments)) {
+  if (const auto& words = invocation.arguments;
+      words.size() > 1 && words[0].find('/') == std::string::npos && addresses_.empty()) {
+    throw UsageError(fmt::format("'{}' is neither INTERFACE/METHOD nor an address with its port", words[0]));
+  }
   invocation.expect_arguments(1, 2);
   path_ = invocation.arguments.front();
   if (path_.starts_with('/')) path_.erase(0, 1);

@@ -43,6 +43,7 @@ struct Verdict {
   std::string by{};
   std::string evidence{};
   std::string returns{};
+  std::optional<WallTime> returns_at{};
   std::vector<WallTime> idle_events{};
 };
 
@@ -86,10 +87,13 @@ Verdict after_event(std::string state, const Event& event, std::string returns) 
 }
 
 Verdict of_cordon(const Cordon& cordon) {
-  return {"CORDONED", cordon.since ? std::optional(on_the_wall(*cordon.since)) : std::nullopt, cordon.by,
+  return {"CORDONED",
+          cordon.since ? std::optional(on_the_wall(*cordon.since)) : std::nullopt,
+          cordon.by,
           cordon.reason.empty() ? "no reason was given" : cordon.reason,
           cordon.until == TimePoint::max() ? "when it is uncordoned"
-                                           : fmt::format("at {}", for_people(on_the_wall(cordon.until)))};
+                                           : fmt::format("at {}", for_people(on_the_wall(cordon.until))),
+          cordon.until == TimePoint::max() ? std::nullopt : std::optional(on_the_wall(cordon.until))};
 }
 
 Verdict of_eviction(const Evidence& evidence) {
@@ -185,6 +189,7 @@ report::Story story_of(const std::string& address, const Verdict& verdict,
   story.set_evidence(verdict.evidence);
   for (const WallTime time : verdict.idle_events) story.add_idle_events(in_rfc3339(time));
   story.set_returns(verdict.returns);
+  if (verdict.returns_at) story.set_returns_at(in_rfc3339(*verdict.returns_at));
   story.mutable_notes()->Add(notes.begin(), notes.end());
   for (const Event& event : history) {
     report::Story::Event& added = *story.add_history();

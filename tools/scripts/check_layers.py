@@ -13,7 +13,7 @@ PARTS: dict[str, list[str]] = {
     "wire": ["base"],
     "policy": ["base"],
     "metrics": ["base"],
-    "io": ["base"],
+    "io": ["policy"],
     "tls": ["io"],
     "call": ["io", "v1"],
     "discovery": ["io", "metrics"],

@@ -72,6 +72,19 @@ std::optional<v1::DirectorySnapshot> SnapshotStore::load(const std::string& dire
   return std::nullopt;
 }
 
+std::vector<std::string> SnapshotStore::children_of(const std::string& parent) const {
+  const std::string prefix = file_of(parent + '/').stem();
+  std::vector<std::string> names;
+  std::error_code none;
+  for (const auto& file : std::filesystem::directory_iterator(folder_, none)) {
+    const std::string stem = file.path().stem();
+    if (file.path().extension() == ".json" && stem.starts_with(prefix) && stem.size() <= kLongestName) {
+      names.push_back(stem.substr(prefix.size()));
+    }
+  }
+  return names;
+}
+
 void SnapshotStore::save(const std::string& directory, Maker make) {
   const std::scoped_lock lock(mutex_);
   if (pending_.insert_or_assign(directory, std::move(make)).second) {

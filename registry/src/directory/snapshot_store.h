@@ -19,6 +19,9 @@ class SnapshotStore {
 
   // Empty if there is none. One that is damaged is reported, and counts as none.
   std::optional<v1::DirectorySnapshot> load(const std::string& directory) const;
+  // The names of the directories below that one which it has files of.
+  std::vector<std::string> children_of(const std::string& parent) const;
+
   // Makes it and writes it soon, on a thread of its own, unless a newer one comes first. The destructor waits
   // for that.
   using Maker = std::function<v1::DirectorySnapshot()>;

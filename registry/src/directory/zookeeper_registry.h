@@ -4,6 +4,7 @@
 #include <mutex>
 #include <set>
 
+#include "directory/paths.h"
 #include "directory/service_watch.h"
 #include "roost/discovery/registry.h"
 
@@ -25,6 +26,9 @@ class ZooKeeperRegistry final : public Registry {
   void write_metrics(MetricSheet& sheet) override;
   Result<std::vector<std::string>> interfaces() override;
   Result<bool> has_session(const std::string& instance) override;
+  std::vector<std::string> remembered_interfaces() const override {
+    return snapshots_ ? snapshots_->children_of(paths::kInterfaces) : std::vector<std::string>();
+  }
 
   zk::Session& session() { return session_; }
 

@@ -1,6 +1,7 @@
 #include "roost/runtime/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <span>
 
 #include "base/text.h"
 #include "runtime/setting_sources.h"
@@ -11,6 +12,17 @@ namespace roost {
 namespace {
 
 constexpr int kUsageError = 2;
+
+// It wants them last first, and would give "--flag=" the word that follows.
+std::vector<std::string> words_for_cli11(std::span<const char* const> given) {
+  std::vector<std::string> words;
+  for (const std::string_view word : given) {
+    const bool empty_value = word.starts_with("--") && word.find('=') == word.size() - 1;
+    words.emplace_back(word.substr(0, word.size() - (empty_value ? 1 : 0)));
+    if (empty_value) words.emplace_back();
+  }
+  return {words.rbegin(), words.rend()};
+}
 
 class Parser {
  public:
@@ -41,7 +53,7 @@ class Parser {
 
   std::optional<int> parse(int argc, const char* const* argv, std::vector<std::string>& arguments) {
     try {
-      app_.parse(argc, argv);
+      app_.parse(words_for_cli11(std::span(argv, static_cast<std::size_t>(argc)).subspan(argc > 0 ? 1 : 0)));
     } catch (const CLI::CallForHelp&) {
       fmt::print("{}", help());
       return 0;
@@ -82,7 +94,7 @@ class Parser {
       if (word == "--" && !std::exchange(after_flags, true)) continue;
       if (after_flags || word.size() < 2 || !word.starts_with('-')) {
         if (command_.arguments.empty()) {
-          return invalid_argument(fmt::format("'{}' is not a flag, or the value of one", word));
+          return invalid_argument("a word is neither a flag nor the value of one");
         }
         arguments.push_back(word);
         continue;
@@ -101,6 +113,7 @@ class Parser {
     for (const Option& option : flags_) {
       const std::string flag = "--" + option.name;
       for (const std::string& text : app_.get_option(flag)->results()) {
+        if (status && text.starts_with("--")) status = invalid_argument(flag + ": its value is missing");
         if (status) status = sources_->apply(option, text, flag);
       }
     }

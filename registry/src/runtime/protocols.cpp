@@ -54,9 +54,14 @@ std::vector<std::unique_ptr<Service>> make_standard_services(
   }
   if constexpr (kWithHttp) {
     standard.push_back(admin::make_pages(pages));
-    standard.push_back(admin::make_probes(probes));
+    standard.push_back(make_probe_service(probes));
   }
   return standard;
+}
+
+std::unique_ptr<Service> make_probe_service([[maybe_unused]] const Pages& probes) {
+  if constexpr (kWithHttp) return admin::make_probes(probes);
+  return nullptr;
 }
 
 }  // namespace roost

@@ -23,4 +23,7 @@ std::vector<std::unique_ptr<Service>> make_standard_services(const ServiceTable&
                                                              const Pages& probes,
                                                              const std::stop_token& stopping);
 
+// Null without HTTP.
+std::unique_ptr<Service> make_probe_service(const Pages& probes);
+
 }  // namespace roost

@@ -16,6 +16,9 @@ Result<RegistryUrl> widen(Result<Value> parsed) {
 Result<RegistryUrl> parse_registry_url(std::string_view text) {
   text = trim(text);
   if (text.empty()) return RegistryUrl();
+  if (text.substr(0, text.find('/', text.find("//") + 2)).find('@') != std::string_view::npos) {
+    return invalid_argument("a user and a password go in registry-credentials, and not before an @");
+  }
   if (const std::size_t end = text.find("://"); end != std::string_view::npos) {
     const std::string scheme = lower_case(text.substr(0, end));
     if (scheme == "zk") return widen(zk::Location::parse(text.substr(end + 3)));

@@ -6,6 +6,7 @@
 #include "directory/identity.h"
 #include "discovery/advertise.h"
 #include "runtime/heartbeat_sender.h"
+#include "runtime/probe_port.h"
 #include "runtime/probes.h"
 #include "runtime/protocols.h"
 #include "runtime/setting_table.h"
@@ -52,6 +53,7 @@ class Server::State {
     phase_ = started ? Phase::serving : Phase::stopped;
     if (!started) {
       metrics_.reset();
+      probe_port_.reset();
       registration_.reset();
       frontend_.reset();
     }
@@ -65,9 +67,14 @@ class Server::State {
 
   Status listen() {
     if (const auto& tls = runtime_.hub().transports().tls;
-        tls && tls->required() && !tls->has_certificate()) {
+        tls && tls->required() && !tls->has_certificate() && !settings_.plain_callers) {
       return failed_precondition(
-          "TLS is required, so a server needs tls-certificate and tls-key; or set tls to permissive");
+          "TLS is required, so a server needs tls-certificate and tls-key; or set plain-callers");
+    }
+    if (!settings_.probe_listen.empty()) {
+      probe_port_.emplace(runtime_.loops(), probes_.pages(), runtime_.settings().connection,
+                          runtime_.hub().transports());
+      if (Status opened = probe_port_->open(settings_.probe_listen); !opened) return opened;
     }
     const auto bound = frontend_->listen(*parse_listen_address(settings_.listen));
     if (!bound) return bound.error();
@@ -106,6 +113,8 @@ class Server::State {
     }
     phase_ = Phase::stopping;
     stopping_.request_stop();
+    // Now, since a caller may leave as soon as it sees the server unlisted.
+    std::size_t callers = frontend_->connections();
 
     // The server takes calls until it has deregistered, so those must be left time to finish.
     const EventLoop& loop = runtime_.loops()[0];
@@ -121,13 +130,14 @@ class Server::State {
     if (takes_callbacks_ && !runtime_.hub().stop_callbacks(settings_.drain_timeout / 2)) {
       log().warn("a server has not confirmed that it makes no more callbacks");
     }
+    callers = std::max(callers, frontend_->connections());
     const Frontend::DrainReport report = frontend_->drain(clamp_wait(deadline - loop.now()));
     if (!report.clean) drained_ = cut_off(report, settings_.drain_timeout);
     if (takes_callbacks_) runtime_.hub().callbacks_claimed() = false;
     phase_ = Phase::stopped;
     log().info("{} has stopped: {}/{} callers confirmed, in-flight {}{}",
                takes_callbacks_ ? "the callback server" : address_.to_string(),
-               report.callers - report.unconfirmed.size(), report.callers, report.calls_cut,
+               callers - std::min(callers, report.unconfirmed.size()), callers, report.calls_cut,
                drained_ ? "" : "; " + drained_.error().message());
     return drained_;
   }
@@ -180,8 +190,9 @@ class Server::State {
       return opened;
     }
     pools_made_ = true;
-    frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection,
-                      runtime_.hub().transports());
+    Transports transports = runtime_.hub().transports();
+    transports.plain_callers = settings_.plain_callers;
+    frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection, transports);
     metrics_ = runtime_.add_metrics([this](MetricSheet& sheet) {
       services_.write_metrics(sheet);
       sheet.gauge("roost_server_held_bytes", "Unread replies and unfinished oneway calls.",
@@ -241,6 +252,7 @@ class Server::State {
   std::optional<Frontend> frontend_;
   std::unique_ptr<Registration> registration_;
   std::optional<HeartbeatSender> heartbeats_;
+  std::optional<ProbePort> probe_port_;
   Subscription metrics_;
 };
 

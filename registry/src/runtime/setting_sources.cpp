@@ -5,6 +5,7 @@
 
 #include <boost/algorithm/string/case_conv.hpp>
 #include <filesystem>
+#include <fstream>
 #include <set>
 #include <sstream>
 
@@ -15,6 +16,7 @@ namespace roost {
 namespace {
 
 constexpr std::string_view kPrefix = "ROOST_";
+constexpr std::size_t kLargestFile = std::size_t{1} << 20;
 
 // A key is an option's name in any letter case, with hyphens or underscores.
 std::string option_name(std::string_view key) {
@@ -47,6 +49,22 @@ std::vector<std::string> names_of(const std::vector<Option>& options) {
   return names;
 }
 
+// Empty for a variable that may well be another program's. One that was meant for TLS must never be passed
+// over.
+std::string setting_meant_by(const std::string& name, std::vector<std::string> names) {
+  if (name == "config") return {};
+  names.emplace_back("config");
+  std::string stem = name.substr(0, name.rfind('-'));
+  const std::string ending = name.substr(stem.size());
+  if ((ending == "-file" || ending == "-path" || ending == "-url") &&
+      std::count(names.begin(), names.end(), stem) != 0) {
+    return stem;
+  }
+  std::string nearest = nearest_name(name, names);
+  if (name.starts_with("tls")) return nearest.empty() ? "tls" : nearest;
+  return !nearest.empty() && edit_distance(name, nearest) <= (name.size() < 8 ? 1U : 2U) ? nearest : "";
+}
+
 }  // namespace
 
 const Option* SettingSources::find(std::string_view name) const {
@@ -62,12 +80,18 @@ Status SettingSources::apply(const Option& option, std::string_view text, const 
 }
 
 Status SettingSources::apply_file(const std::string& path) {
-  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) {
-    return at(path, error ? error.message() : "not a file");
+  std::ifstream file(path, std::ios::binary);
+  if (!file || std::filesystem::is_directory(path)) {
+    return at(path, std::system_category().message(file ? EISDIR : errno));
+  }
+  std::string contents(kLargestFile + 1, '\0');
+  contents.resize(static_cast<std::size_t>(file.read(contents.data(), std::ssize(contents)).gcount()));
+  if (contents.size() > kLargestFile) {
+    return at(path, fmt::format("it is over the limit of {} bytes", kLargestFile));
   }
   toml::table table;
   try {
-    table = toml::parse_file(path);
+    table = toml::parse(contents);
   } catch (const toml::parse_error& error) {
     return at(fmt::format("{}:{}", path, error.source().begin.line),
               fmt::format("{} (the file is TOML in UTF-8, with text and durations in quotes)",
@@ -101,9 +125,8 @@ Status SettingSources::apply_environment() {
     const std::string name = option_name(variable.substr(kPrefix.size()));
     if (const Option* option = find(name)) {
       if (Status set = apply(*option, assignment.substr(variable.size() + 1), variable); !set) return set;
-    } else if (const std::string nearest = nearest_name(name, names_of(options_));
-               !nearest.empty() && edit_distance(name, nearest) <= (name.size() < 8 ? 1U : 2U)) {
-      return at(variable, fmt::format("no such setting; did you mean {}?", variable_of(nearest)));
+    } else if (const std::string meant = setting_meant_by(name, names_of(options_)); !meant.empty()) {
+      return at(variable, fmt::format("no such setting; did you mean {}?", variable_of(meant)));
     }
   }
   return {};

@@ -20,7 +20,7 @@ Status status_of(const Result<Value>& result) {
 Status check_registry(std::string_view text) { return status_of(parse_registry_url(text)); }
 Status check_listen(std::string_view text) { return status_of(parse_listen_address(text)); }
 
-Status check_metrics_listen(std::string_view text) { return text.empty() ? Status() : check_listen(text); }
+Status check_listen_if_set(std::string_view text) { return text.empty() ? Status() : check_listen(text); }
 Status check_server_names(std::string_view text) { return status_of(tls::ServerNames::parse(text)); }
 Status check_tags(std::string_view text) { return status_of(parse_tags(text)); }
 Status check_filter(std::string_view text) { return status_of(TagFilter::parse(text)); }
@@ -36,8 +36,11 @@ Status check_advertise(std::string_view text) {
 }  // namespace
 
 Result<Endpoint> parse_listen_address(std::string_view text) {
-  const bool only_a_port = parse_integer<std::uint64_t>(trim(text)).has_value();
-  return Endpoint::parse(text, only_a_port ? std::nullopt : std::optional<std::uint16_t>(0));
+  if (parse_integer<std::uint64_t>(trim(text))) {
+    return invalid_argument(fmt::format(
+        "'{0}' is not an address: write 127.0.0.1:{0}, or 0.0.0.0:{0} for other hosts too", trim(text)));
+  }
+  return Endpoint::parse(text, 0);
 }
 
 std::vector<Option> setting_table(Settings& settings) {
@@ -52,6 +55,8 @@ std::vector<Option> setting_table(Settings& settings) {
                    "zk://host:port[,host:port][/chroot], or static://host:port[,host:port]", check_registry),
       Option::text("listen", server.listen, "The host:port that a server listens on; port 0 takes a free one",
                    check_listen),
+      Option::text("probe-listen", server.probe_listen,
+                   "A host:port without TLS, for /livez and /readyz alone", check_listen_if_set),
       Option::text("advertise", server.advertise, "The host or host:port that callers dial", check_advertise),
       Option::text("advertise-from", server.advertise_from,
                    "With a wildcard listen address, the interface or subnet to advertise"),
@@ -152,6 +157,8 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::choice("tls-client-certificates", tls.client_certificates,
                      "ignored, optional or required; auto is required if tls-ca is set",
                      {"auto", "ignored", "optional", "required"}),
+      Option::boolean("plain-callers", server.plain_callers,
+                      "A server takes callers without TLS, while its own calls still need it"),
       Option::duration("tls-reload-every", tls.reload_every,
                        "How often those files are looked at for changes", 1ms),
       Option::duration("session-timeout", zookeeper.session_timeout,
@@ -176,7 +183,7 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::number("log-rate", settings.log.rate, "Log lines a second of any one kind; 0 is no limit"),
       Option::boolean("metrics", settings.metrics.enabled, "Count calls, and serve /metrics"),
       Option::text("metrics-listen", settings.metrics.listen,
-                   "A host:port for /metrics, in a process that has no server", check_metrics_listen),
+                   "A host:port for /metrics, in a process that has no server", check_listen_if_set),
   };
 }
 
@@ -205,9 +212,7 @@ Status validate(const Settings& settings) {
   if (!settings.metrics.enabled && !settings.metrics.listen.empty()) {
     return invalid_argument("metrics-listen is set, and metrics is false");
   }
-  if (!settings.server.advertise.empty() && !settings.server.advertise_from.empty()) {
-    return invalid_argument("advertise and advertise-from are both set, and only one can hold");
-  }
+
   if (Status valid = check_zone(settings.server.zone); !valid) return valid;
   if (const auto access = zk::Access::parse(settings.zookeeper.credentials, settings.zookeeper.writers);
       !access) {

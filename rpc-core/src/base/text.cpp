@@ -82,7 +82,7 @@ std::string nearest_name(std::string_view typed, const std::vector<std::string>&
   constexpr std::size_t kLongestCompared = 128;
   if (typed.size() > kLongestCompared) return {};
   const std::string wanted = lower_case(typed);
-  const std::size_t most_slips = std::max<std::size_t>(2, wanted.size() / 3);
+  const std::size_t most_slips = wanted.size() / 5 + 1;
   std::string nearest;
   std::size_t fewest = most_slips + 1;
   for (const std::string& name : names) {

@@ -21,6 +21,7 @@ struct Transports {
   Opener call_grpc = nullptr;
   std::shared_ptr<tls::Credentials> tls;
   std::shared_ptr<Network> network;
+  bool plain_callers = false;  // They are taken even if TLS is required.
 };
 
 // The protocols' names in ALPN.

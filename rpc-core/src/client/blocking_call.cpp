@@ -13,7 +13,7 @@ constexpr Duration kGrace = std::chrono::milliseconds(250);
 
 // The caller sleeps on a futex, since the standard library's semaphores spin first, which costs many
 // callers most of their throughput.
-class BlockingCall final : public ClientCall {
+class BlockingCall final : public ClientCall, public Pooled {
  public:
   BlockingCall(PreparedCall&& call, ReplyParser parse) : ClientCall(std::move(call)), parse_(parse) {}
 

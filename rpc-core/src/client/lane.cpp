@@ -1,5 +1,7 @@
 #include "client/lane.h"
 
+#include "policy/turn.h"
+
 namespace roost {
 
 Lane::Lane(ConnectionPool& pool, std::string_view interface, const Feed& feed, const Routing& routing,
@@ -30,8 +32,16 @@ void Lane::reload() {
 // A call that is admitted may end at once and return its permit. This loop sees to that, and no recursion.
 void Lane::admit() {
   if (std::exchange(admitting_, true)) return;
-  while (!waiting_.empty() && in_flight_.try_add(waiting_.front().payload_size())) {
-    static_cast<detail::ClientCall&>(waiting_.pop()).on_permit(pool_.loop().now());
+  while (!waiting_.empty() && in_flight_.has_room()) {
+    const TimePoint now = pool_.loop().now();
+    auto& oldest = static_cast<detail::ClientCall&>(waiting_.front());
+    // Oneway calls keep their order.
+    const bool passed = is_overtaken(oldest.started(), oldest.deadline, now) &&
+                        waiting_.back().shape != detail::Shape::oneway;
+    auto& next = passed ? static_cast<detail::ClientCall&>(waiting_.back()) : oldest;
+    if (!in_flight_.try_add(next.payload_size())) break;
+    next.unlink();
+    next.on_permit(now);
   }
   admitting_ = false;
 }

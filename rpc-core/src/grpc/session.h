@@ -33,9 +33,8 @@ class HeaderList {
 };
 
 // One HTTP/2 stream. nghttp2's callbacks only fill this in, and mark it for `Session::advance`.
-struct Stream : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>> {
-  static void* operator new(std::size_t size) { return BufferPool::allocate(size); }
-  static void operator delete(void* memory) noexcept { BufferPool::deallocate(memory); }
+struct Stream : boost::intrusive::list_base_hook<boost::intrusive::link_mode<boost::intrusive::auto_unlink>>,
+                Pooled {
   virtual ~Stream() = default;
   // `name` is in lower case.
   virtual void add_header(std::string_view name, std::string_view value) = 0;

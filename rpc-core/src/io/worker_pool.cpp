@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <system_error>
 
+#include "policy/turn.h"
+
 namespace roost {
 namespace {
 
@@ -22,17 +24,41 @@ WorkerPool::~WorkerPool() {
   for (Worker& worker : workers_) worker.thread.join();
 }
 
-bool WorkerPool::submit(std::function<void()> work, TimePoint deadline) {
-  {
-    const std::scoped_lock lock(mutex_);
-    if (stopping_ || unfinished_ >= most_threads_ + queue_size_) return false;
-    if (unfinished_ >= workers_.size() && workers_.size() < most_threads_) add_worker();
-    if (workers_.empty()) return false;
-    queue_.push_back({std::move(work), deadline});
-    ++unfinished_;
-  }
-  wake_.notify_one();
+bool WorkerPool::submit(std::function<void()> work) {
+  const bool queued = queue({std::move(work)});
+  if (queued) wake();
+  return queued;
+}
+
+bool WorkerPool::queue(Job job) {
+  const std::scoped_lock lock(mutex_);
+  if (stopping_ || unfinished_ >= most_threads_ + queue_size_) return false;
+  if (unfinished_ >= workers_.size() && workers_.size() < most_threads_) add_worker();
+  if (workers_.empty()) return false;
+  queue_.push_back(std::move(job));
+  ++unfinished_;
   return true;
+}
+
+void WorkerPool::wake() {
+  std::unique_lock lock(mutex_);
+  wake_and_unlock(lock);
+}
+
+// One thread wakes at a time, and wakes the next if it leaves jobs behind. So a batch of quick jobs costs few
+// wake-ups, and no job waits behind one that blocks.
+void WorkerPool::wake_and_unlock(std::unique_lock<std::mutex>& lock) {
+  const bool wanted = !queue_.empty() && asleep_ != 0 && !std::exchange(waking_, true);
+  lock.unlock();
+  if (wanted) wake_.notify_one();
+}
+
+WorkerPool::Job WorkerPool::take() {
+  const bool newest = queue_.size() > 1 && queue_.back().deadline != TimePoint::max() &&
+                      is_overtaken(queue_.front().queued_at, queue_.front().deadline, Clock::now());
+  Job job = std::move(newest ? queue_.back() : queue_.front());
+  newest ? queue_.pop_back() : queue_.pop_front();
+  return job;
 }
 
 bool WorkerPool::owns_this_thread() const { return current_pool == this; }
@@ -74,13 +100,17 @@ void WorkerPool::serve(Worker& worker) {
   current_deadline = &worker.deadline;
   std::unique_lock lock(mutex_);
   for (;;) {
-    wake_.wait(lock, [this] { return stopping_ || !queue_.empty(); });
-    if (queue_.empty()) return;
-    auto work = std::move(queue_.front().work);
-    worker.deadline = queue_.front().deadline;
-    queue_.pop_front();
-    lock.unlock();
-    std::exchange(work, nullptr)();
+    while (queue_.empty()) {
+      if (stopping_) return;
+      ++asleep_;
+      wake_.wait(lock);
+      --asleep_;
+      waking_ = false;
+    }
+    Job job = take();
+    worker.deadline = job.deadline;
+    wake_and_unlock(lock);
+    std::exchange(job.work, nullptr)();
     lock.lock();
     worker.deadline = TimePoint::max();
     --unfinished_;

@@ -11,6 +11,8 @@ class InFlightLimit {
   InFlightLimit(std::size_t most_calls, std::size_t most_bytes)
       : most_calls_(most_calls), most_bytes_(most_bytes) {}
 
+  bool has_room() const { return calls_ < most_calls_; }
+
   bool try_add(std::size_t bytes) {
     if (calls_ != 0 && (calls_ >= most_calls_ || bytes_ + bytes > most_bytes_)) return false;
     ++calls_;

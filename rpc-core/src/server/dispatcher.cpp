@@ -15,7 +15,7 @@ constexpr std::size_t kMostParked = 256;
 
 // A coroutine that runs one handler after another. Resuming a parked one costs a fraction of spawning one.
 struct Dispatcher::Runner : Listed {
-  explicit Runner(Dispatcher& owner) : call(owner.loop_, owner.server_, owner.lines_) {}
+  explicit Runner(Dispatcher& owner) : call(owner.loop_, owner.server_, owner.neighbours_) {}
 
   auto park() {
     const auto keep = [this](auto handler) { parked.emplace(std::move(handler)); };

@@ -39,7 +39,7 @@ class Dispatcher final : public detail::CallSink {
   EventLoop& loop_;
   ServerShared& server_;
   TaskGroup tasks_;
-  ServerCall::Lines lines_;
+  ServerCall::Neighbours neighbours_;
   std::vector<Runner*> parked_;
   boost::intrusive::list<Listed, boost::intrusive::constant_time_size<false>> running_;
   bool refusing_ = false;

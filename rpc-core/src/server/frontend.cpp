@@ -55,10 +55,7 @@ class Frontend::Shard final : public Connection::Observer {
 
   void drain(const std::shared_ptr<Drain>& drain) {
     drain_ = drain;
-    {
-      const std::scoped_lock lock(drain_->mutex);
-      drain_->report.callers += connections_.size();
-    }
+
     loop_.count_waiting(1);
     deadline_.start(loop_.timers(), loop_.now() + drain_->timeout);
     dispatcher_.refuse_new_calls();
@@ -76,11 +73,12 @@ class Frontend::Shard final : public Connection::Observer {
     hookup.instance = server_.instance;
     const auto connection = opener(std::move(hookup));
     connections_.emplace(connection.get(), connection);
+    ++server_.connections;
   }
 
   void on_closed(Connection& connection, const Error& reason) override {
     loop_.log().debug("{}", reason.message());
-    connections_.erase(&connection);
+    server_.connections -= connections_.erase(&connection);
     if (drain_ && connections_.empty()) finish();
   }
 

@@ -30,10 +30,10 @@ class Frontend {
   void serve_callbacks(const Attach& attach);
 
   // For any thread.
+  std::size_t connections() const { return shared_.connections; }
   std::size_t held_bytes() const { return shared_.memory.used(); }
 
   struct DrainReport {
-    std::size_t callers = 0;
     std::vector<std::string> unconfirmed;  // Their addresses.
     std::size_t calls_cut = 0;
     bool clean = true;

@@ -49,7 +49,8 @@ void Opening::choose(Speech speech) {
   if (speech == Speech::http1) opener = transports_.serve_http1;
   if (speech == Speech::http2) opener = transports_.serve_http2;
   std::string refusal;
-  if (transports_.tls && transports_.tls->required() && !hookup_.stream->encrypted()) {
+  if (transports_.tls && transports_.tls->required() && !transports_.plain_callers &&
+      !hookup_.stream->encrypted()) {
     refusal = "this server requires TLS";
   } else if (speech == Speech::tls) {
     refusal = "this server does not speak TLS";

@@ -85,7 +85,7 @@ asio::awaitable<void> ServerCall::run_in_stages() {
   if (!oneway_) co_return co_await run_handler();
 
   // A oneway call is never refused. It waits its turn, and its time starts when that comes.
-  WaitingLine& line = lines_[route_];
+  WaitingLine& line = neighbours_.lines[route_];
   for (bool needs_worker = false;; needs_worker = true) {
     if (!line.empty() || !try_admit(needs_worker)) {
       std::function<bool()> try_pass = [this, needs_worker] { return try_admit(needs_worker); };
@@ -126,24 +126,43 @@ asio::awaitable<void> ServerCall::run_handler() {
 
 // This wait ignores cancellation, since the worker uses the call until the handler returns.
 asio::awaitable<void> ServerCall::run_on_worker() {
-  auto hand_over = [this](auto resume) {
-    auto shared = std::make_shared<decltype(resume)>(std::move(resume));
-    const auto come_back = [&loop = loop_, shared] {
-      asio::post(loop.context(), std::move(*shared));
-      loop.count_working(-1);
-    };
-    const auto job = [this, come_back] {
+  auto hand_over = [this](Resume resume) {
+    resume_.emplace(std::move(resume));
+    const auto job = [this] {
       work();
       come_back();
     };
     WorkerPool& workers = *route_->workers;
     loop_.count_working(1);
-    if (workers.submit(job, deadline())) return;
+    if (workers.queue({job, oneway_ ? TimePoint::max() : deadline(), arrival()})) {
+      return wake_after_batch(workers);
+    }
     outcome_ = Admission::overloaded(fmt::format("its {} workers are busy and {} calls are queued",
                                                  workers.threads(), workers.queue_size()));
     come_back();
   };
   return asio::async_initiate<const asio::use_awaitable_t<>&, void()>(hand_over, asio::use_awaitable);
+}
+
+// Waking a worker for each call could have it take the core from this loop each time.
+void ServerCall::wake_after_batch(WorkerPool& workers) {
+  std::vector<WorkerPool*>& unwoken = neighbours_.unwoken;
+  if (std::count(unwoken.begin(), unwoken.end(), &workers) != 0) return;
+  unwoken.push_back(&workers);
+  asio::post(loop_.context(), [&unwoken, &workers] {
+    std::erase(unwoken, &workers);
+    workers.wake();
+  });
+}
+
+void ServerCall::come_back() {
+  EventLoop& loop = loop_;  // The call may be gone before the post returns.
+  asio::post(loop.context(), [this] {
+    Resume resume = std::move(*resume_);
+    resume_.reset();
+    std::move(resume)();
+  });
+  loop.count_working(-1);
 }
 
 void ServerCall::work() {

@@ -13,11 +13,18 @@ namespace roost {
 // It belongs to a loop; a worker has only the handler's part of it, and only while the handler runs.
 class ServerCall final : public detail::Invocation, public detail::InboundCall {
  public:
-  // Where a loop's oneway calls wait for room, by method.
-  using Lines = std::map<const ServiceTable::Route*, WaitingLine>;
+  // What the calls of one loop share.
+  struct Neighbours {
+    std::map<const ServiceTable::Route*, WaitingLine> lines;  // Where oneway calls wait for room.
+    std::vector<WorkerPool*> unwoken;
+  };
 
-  ServerCall(EventLoop& loop, ServerShared& server, Lines& lines)
-      : Invocation(server.address), loop_(loop), server_(server), admission_(server), lines_(lines) {}
+  ServerCall(EventLoop& loop, ServerShared& server, Neighbours& neighbours)
+      : Invocation(server.address),
+        loop_(loop),
+        server_(server),
+        admission_(server),
+        neighbours_(neighbours) {}
 
   // Takes up a request, unless it is over a limit or is not the method's request message.
   Status begin(detail::Responder& responder, const detail::CallRequest& request,
@@ -44,6 +51,8 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   void set_unimplemented() override;
 
  private:
+  using Resume = asio::async_result<asio::use_awaitable_t<>, void()>::handler_type;
+
   const detail::Message& typed_request() const override { return *request_; }
   const std::string& raw_request() const override { return raw_request_; }
   std::size_t message_limit() const override { return server_.connection.max_message_size; }
@@ -56,7 +65,9 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   bool try_admit(bool needs_worker);
   asio::awaitable<void> run_handler();
   asio::awaitable<void> run_on_worker();
+  void wake_after_batch(WorkerPool& workers);
   void work();
+  void come_back();
   void end_stream();
   void count_ending(bool waited);
   void log_failure(const Error& error);
@@ -69,7 +80,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   EventLoop& loop_;
   ServerShared& server_;
   Admission admission_;
-  Lines& lines_;
+  Neighbours& neighbours_;
   MemoryBudget::Share held_{&server_.memory};
 
   const ServiceTable::Route* route_ = nullptr;
@@ -90,6 +101,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   std::size_t interceptors_entered_ = 0;
   std::optional<Result<Buffer>> outcome_;
   std::optional<Error> cancelled_for_;
+  std::optional<Resume> resume_;  // While a worker has the call.
   TaskGroup::Task* task_ = nullptr;
   Timer deadline_timer_{[this] { on_deadline(); }};
 };

@@ -18,6 +18,7 @@ struct ServerShared {
   std::uint64_t instance = 0;
   // Calls that finish without waiting are left out, so that they write to nothing that loops share.
   std::atomic<std::size_t> waiting_calls = 0;
+  std::atomic<std::size_t> connections = 0;
   MemoryBudget memory{settings.max_held_bytes};
 };
 

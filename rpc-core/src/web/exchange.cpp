@@ -62,6 +62,7 @@ Status Exchange::refuse(unsigned status, Error error) {
 
 Status Exchange::begin(RequestHead& head, const detail::CallSink& sink) {
   caller_reads_gzip_ = head.reads_gzip();
+  callers_trace_ = head.caller.trace;
   if ((head.verb == "GET" || head.verb == "HEAD") && !sink.describe(head.method)) {
     v1::PageRequest request;
     request.set_path(fmt::format("/{}", head.method));
@@ -126,18 +127,22 @@ Status Exchange::decode(RequestHead& head, std::string_view body, std::size_t li
 Response Exchange::respond(const Result<Buffer>& outcome, const detail::Extras* extras,
                            bool gzip_by_default) {
   if (outcome && page_request_) return page_response(*outcome);
-  if (!outcome && extras == nullptr) return failure_response(outcome.error(), refusal_status_);
+  if (!outcome && extras == nullptr) return failure(outcome.error());
   if (extras == nullptr) return success_response(*outcome, std::nullopt, gzip_by_default);
   if (outcome && !extras->attachment.empty()) {
     return failure_response(detail::native_only("attachments").with_execution(Execution::ran));
   }
   Response response =
-      outcome ? success_response(*outcome, extras->gzip, gzip_by_default) : failure_response(outcome.error());
+      outcome ? success_response(*outcome, extras->gzip, gzip_by_default) : failure(outcome.error());
   append_headers(response.headers, extras->early_metadata());
   for (const Metadata::Entry& entry : extras->late_metadata()) {
     if (entry.first != detail::kDetailsKey) append_headers(response.headers, {&entry, 1}, "trailer-");
   }
   return response;
+}
+
+Response Exchange::failure(const Error& error) const {
+  return failure_response(error.trace() ? error : error.with_trace(callers_trace_), refusal_status_);
 }
 
 Response Exchange::page_response(const Buffer& reply) {

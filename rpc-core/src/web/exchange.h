@@ -33,10 +33,12 @@ class Exchange {
 
  private:
   Status refuse(unsigned status, Error error);
+  Response failure(const Error& error) const;
   Response page_response(const Buffer& reply);
   Response success_response(const Buffer& reply, std::optional<bool> gzip, bool gzip_by_default) const;
 
   const google::protobuf::MethodDescriptor* json_schema_ = nullptr;  // Null for binary messages.
+  TraceId callers_trace_;
   bool caller_reads_gzip_ = false;
   unsigned refusal_status_ = 0;
   std::optional<std::string> page_request_;

@@ -59,6 +59,32 @@ const std::string& url_of(const pb::Descriptor& type) {
   return url += type.full_name();
 }
 
+// Of the type and of those in its fields.
+std::vector<std::string> field_names(const pb::Descriptor& type, int depth) {
+  std::vector<std::string> names;
+  for (int index = 0; index < type.field_count(); ++index) {
+    const pb::FieldDescriptor& field = *type.field(index);
+    names.emplace_back(field.json_name());
+    if (field.message_type() == nullptr || depth == 0) continue;
+    for (std::string& inner : field_names(*field.message_type(), depth - 1)) {
+      names.push_back(std::move(inner));
+    }
+  }
+  return names;
+}
+
+// Protobuf puts the text near a mistake on a second line, and a caret on a third.
+std::string explain(std::string_view complaint, const pb::Descriptor& type) {
+  if (const std::vector<std::string_view> lines = split_list(complaint, '\n'); lines.size() == 3) {
+    return fmt::format("{} It is near: {}", lines[0], lines[1]);
+  }
+  const std::size_t end = complaint.find(": Cannot find field");
+  if (end == std::string_view::npos) return std::string(complaint);
+  const std::string_view path = complaint.substr(0, end);
+  return fmt::format("{}: no such field{}", path,
+                     did_you_mean(path.substr(path.find_last_of(" .") + 1), field_names(type, 1)));
+}
+
 }  // namespace
 
 Result<std::string> from_json(std::string_view text, const pb::Descriptor& type) {
@@ -75,7 +101,7 @@ Result<std::string> from_json(std::string_view text, const pb::Descriptor& type)
   const auto status = pb::util::JsonToBinaryString(resolver_for(type).get(), url_of(type),
                                                    {text.data(), text.size()}, &bytes);
   if (status.ok()) return bytes;
-  return refuse(std::string(status.message()));
+  return refuse(explain(std::string(status.message()), type));
 }
 
 Result<std::string> to_json(std::string_view bytes, const pb::Descriptor& type) {

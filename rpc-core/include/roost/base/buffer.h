@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <new>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -103,6 +104,19 @@ class BufferPool {
   std::array<Buffer::Block*, 64> free_{};  // Index n lists the blocks of 2^n bytes.
   std::size_t kept_bytes_ = 0;
   std::function<void()> on_growth_;
+};
+
+// For the objects of a single call, which then come from the thread's pool.
+struct Pooled {
+  static void* operator new(std::size_t size) { return BufferPool::allocate(size); }
+  static void operator delete(void* memory) noexcept { BufferPool::deallocate(memory); }
+  // The pool's blocks have only the usual alignment.
+  static void* operator new(std::size_t size, std::align_val_t alignment) {
+    return ::operator new(size, alignment);
+  }
+  static void operator delete(void* memory, std::align_val_t alignment) noexcept {
+    ::operator delete(memory, alignment);
+  }
 };
 
 }  // namespace roost

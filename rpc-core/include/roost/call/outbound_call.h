@@ -61,6 +61,7 @@ class CallQueue {
   void push(OutboundCall& call) { calls_.push_back(call); }
 
   OutboundCall& front() { return calls_.front(); }
+  OutboundCall& back() { return calls_.back(); }
   OutboundCall& pop() {
     OutboundCall& call = calls_.front();
     calls_.pop_front();

@@ -66,6 +66,8 @@ class ClientCall : public OutboundCall {
   // For the loop, when the call has waited for a place under the client's caps, and has it now.
   void on_permit(TimePoint now);
 
+  TimePoint started() const { return started_; }
+
   // True if this is the thread of the call's loop, and `executor` is that loop's.
   bool starts_on(const asio::any_io_executor& executor) const;
 

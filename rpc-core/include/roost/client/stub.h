@@ -6,7 +6,6 @@
 #include <boost/asio/dispatch.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/recycling_allocator.hpp>
 #include <boost/asio/system_executor.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <concepts>
@@ -58,10 +57,10 @@ class Handover {
 // A call that ends in an Asio completion handler, on that handler's executor. A handler that has none,
 // such as a plain lambda, runs on the call's event loop.
 template <class Response, class Handler>
-class AsyncCall final : public ClientCall {
+class AsyncCall final : public ClientCall, public Pooled {
  public:
   static void launch(PreparedCall&& prepared, Handler&& handler) {
-    auto* call = new (Allocator().allocate(1)) AsyncCall(std::move(prepared), std::move(handler));
+    auto* call = new AsyncCall(std::move(prepared), std::move(handler));
     call->start();
   }
 
@@ -72,7 +71,7 @@ class AsyncCall final : public ClientCall {
     void operator()(AsyncCall* call) const { call->release(); }
   };
   using Owner = std::unique_ptr<AsyncCall, Release>;
-  using Allocator = asio::recycling_allocator<AsyncCall>;
+
   using Executor = asio::associated_executor_t<Handler>;
   static constexpr bool kHasExecutor = !std::is_same_v<Executor, asio::system_executor>;
 
@@ -135,10 +134,7 @@ class AsyncCall final : public ClientCall {
     std::move(handler)(std::move(call->outcome_));
   }
 
-  void destroy() override {
-    this->~AsyncCall();
-    Allocator().deallocate(this, 1);
-  }
+  void destroy() override { delete this; }
 
   Handler handler_;
   OutcomeOf<Response> outcome_;

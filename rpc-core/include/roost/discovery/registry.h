@@ -49,6 +49,9 @@ class Registry {
   // Whether the server of that instance id is in touch with the registry, as it may be while evicted.
   virtual Result<bool> has_session(const std::string& instance);
 
+  // Those that it could start from snapshots of, if it did not answer.
+  virtual std::vector<std::string> remembered_interfaces() const { return {}; }
+
   // Live rules, which every caller follows. They outlast restarts of the server that they name. Each blocks
   // for a bounded time, so it fails on an event loop.
 

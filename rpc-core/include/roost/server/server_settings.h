@@ -33,6 +33,10 @@ using Pages = std::map<std::string, std::function<Result<Page>()>>;
 struct ServerSettings {
   // Port 0 takes any free port.
   std::string listen = "127.0.0.1:0";
+  // A port without TLS for /livez and /readyz alone, since an orchestrator's probes have no certificate.
+  std::string probe_listen{};
+  // Takes callers without TLS even if the runtime requires it, as a proxy on loopback may.
+  bool plain_callers = false;
   // The "host" or "host:port" that callers dial, where that is not the address that the server listens on.
   std::string advertise{};
   // With a wildcard `listen`, advertise the address on this interface ("eth0") or in this subnet
