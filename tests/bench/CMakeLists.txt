@@ -1,5 +1,7 @@
 add_library(bench_harness STATIC harness.cpp)
 target_link_libraries(bench_harness PUBLIC Threads::Threads fmt::fmt)
+# For the histogram, which is only a header: the peers must not link Roost.
+target_include_directories(bench_harness PUBLIC "${PROJECT_SOURCE_DIR}/rpc-core/include")
 roost_own_code(bench_harness)
 
 roost_generate_library(echo_api echo.proto)
@@ -18,6 +20,6 @@ roost_own_code(echo-bare)
 
 roost_add_grpc_stubs(echo_grpc_api echo_api "${CMAKE_CURRENT_SOURCE_DIR}/echo.proto")
 
-add_executable(echo-grpc echo_grpc.cpp)
+add_executable(echo-grpc echo_grpc.cpp grpc_server.cpp grpc_setup.cpp)
 target_link_libraries(echo-grpc PRIVATE bench_harness echo_grpc_api)
 roost_own_code(echo-grpc)

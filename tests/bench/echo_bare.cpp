@@ -11,8 +11,8 @@
 #include <cstring>
 #include <list>
 
-#include "echo.pb.h"
 #include "harness.h"
+#include "messages.h"
 
 namespace bench {
 namespace {
@@ -32,7 +32,8 @@ struct Bytes {
     if (storage.size() < size + count) storage.resize(size + count);
     return storage.data() + std::exchange(size, size + count);
   }
-  void append(const Blob& message) {
+  template <class Message>
+  void append(const Message& message) {
     const auto length = static_cast<Length>(message.ByteSizeLong());
     std::memcpy(extend(sizeof length), &length, sizeof length);
     message.SerializeWithCachedSizesToArray(static_cast<std::uint8_t*>(static_cast<void*>(extend(length))));
@@ -43,16 +44,17 @@ struct Bytes {
 };
 
 // Reads messages and batches writes, at either end.
+template <class Message>
 class Pipe {
  public:
-  Pipe(Socket socket, std::function<void(Pipe&, const Blob&)> on_message)
+  Pipe(Socket socket, std::function<void(Pipe&, const Message&)> on_message)
       : socket_(std::move(socket)), on_message_(std::move(on_message)) {
     socket_.set_option(Tcp::no_delay(true));
     socket_.non_blocking(true);
     read();
   }
 
-  void send(const Blob& message) {
+  void send(const Message& message) {
     output_.append(message);
     if (++unflushed_ >= kBatchMessages || output_.size >= kBatchBytes) flush();
   }
@@ -103,10 +105,10 @@ class Pipe {
   }
 
   Socket socket_;
-  std::function<void(Pipe&, const Blob&)> on_message_;
+  std::function<void(Pipe&, const Message&)> on_message_;
   std::vector<char> input_ = std::vector<char>(kBatchBytes);
   std::size_t filled_ = 0;
-  Blob message_;
+  Message message_;
   Bytes output_;
   Bytes writing_;
   int unflushed_ = 0;
@@ -146,7 +148,7 @@ class JsonPipe {
 };
 
 bool polling() {
-  static const bool kPolling = std::getenv("BARE_POLL") != nullptr;
+  static const bool kPolling = is_set("BARE_POLL");
   return kPolling;
 }
 
@@ -157,21 +159,22 @@ void run(asio::io_context& context) {
 
 Tcp::endpoint loopback(std::uint16_t port) { return {asio::ip::address_v4::loopback(), port}; }
 
+template <class Message>
 int serve(std::uint16_t port) {
   asio::io_context context(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE);
   Tcp::acceptor acceptor(context, loopback(port));
-  std::list<Pipe> pipes;
+  std::list<Pipe<Message>> pipes;
   std::list<JsonPipe> json_pipes;
-  Blob reply;
+  Message reply;
   std::function<void()> accept = [&] {
     acceptor.async_accept(context, [&](error_code error, Socket socket) {
       if (error) return;
-      if (std::getenv("BARE_HTTP") != nullptr) {
+      if (is_set("BARE_HTTP")) {
         json_pipes.emplace_back(std::move(socket));
         return accept();
       }
-      pipes.emplace_back(std::move(socket), [&reply](Pipe& pipe, const Blob& request) {
-        reply.set_data(request.data());
+      pipes.emplace_back(std::move(socket), [&reply](Pipe<Message>& pipe, const Message& request) {
+        copy(request, reply);
         pipe.send(reply);
       });
       accept();
@@ -183,13 +186,14 @@ int serve(std::uint16_t port) {
 }
 
 // Each thread has a socket of its own, whatever the number of connections.
-void call_blocking(const Workload& workload, const Blob& request, Tally& tally) {
+template <class Message>
+void call_blocking(const Workload& workload, const Message& request, Tally& tally) {
   asio::io_context context;
   Socket socket(context);
   socket.connect(loopback(workload.port));
   socket.set_option(Tcp::no_delay(true));
   Bytes bytes;
-  Blob reply;
+  Message reply;
   for (Clock::time_point began = Clock::now();;) {
     bytes.size = 0;
     bytes.append(request);
@@ -199,26 +203,26 @@ void call_blocking(const Workload& workload, const Blob& request, Tally& tally) 
     asio::read(socket, buffer);
     const bool parsed = reply.ParseFromArray(bytes.storage.data() + sizeof(Length),
                                              static_cast<int>(bytes.size - sizeof(Length)));
-    if (!tally.record(began, parsed && reply.data() == request.data())) return;
+    if (!tally.record(began, parsed && same(reply, request))) return;
   }
 }
 
+template <class Message>
 void drive(const Workload& workload, Tally& tally) {
-  Blob request;
-  request.set_data(workload.payload);
+  const auto request = make_request<Message>(workload.payload);
   if (workload.style == "sync") {
     return run_blocking_callers(workload, tally,
                                 [&](std::size_t, Tally& own) { call_blocking(workload, request, own); });
   }
   asio::io_context context(BOOST_ASIO_CONCURRENCY_HINT_UNSAFE);
-  std::list<Pipe> pipes;
+  std::list<Pipe<Message>> pipes;
   for (std::size_t index = 0; index < workload.connections; ++index) {
     Socket socket(context);
     socket.connect(loopback(workload.port));
-    Pipe& pipe =
-        pipes.emplace_back(std::move(socket), [&, began = std::vector(workload.in_flight_each, Clock::now()),
-                                               turn = std::size_t{0}](Pipe& own, const Blob& reply) mutable {
-          if (!tally.record(began[turn], reply.data() == request.data())) return context.stop();
+    auto& pipe = pipes.emplace_back(
+        std::move(socket), [&, began = std::vector(workload.in_flight_each, Clock::now()),
+                            turn = std::size_t{0}](Pipe<Message>& own, const Message& reply) mutable {
+          if (!tally.record(began[turn], same(reply, request))) return context.stop();
           if (++turn == began.size()) turn = 0;
           own.send(request);
         });
@@ -232,5 +236,8 @@ void drive(const Workload& workload, Tally& tally) {
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  return bench::run_contestant(argc, argv, {"async", "sync"}, bench::serve, bench::drive);
+  using bench::Blob, bench::Order, bench::serve, bench::drive;
+  const bool nested = bench::is_set("BENCH_NESTED");
+  return bench::run_contestant(argc, argv, {"async", "sync"}, nested ? serve<Order> : serve<Blob>,
+                               nested ? drive<Order> : drive<Blob>);
 }

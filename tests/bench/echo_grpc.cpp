@@ -1,198 +1,234 @@
 // gRPC at its fastest on one core: completion queues, each polled by the only thread that uses it.
-#include <grpcpp/grpcpp.h>
-
 #include <fstream>
-#include <list>
+#include <future>
 #include <optional>
+#include <thread>
 
-#include "echo.grpc.pb.h"
+#include "grpc_setup.h"
 #include "harness.h"
+#include "messages.h"
 
 namespace bench {
 namespace {
 
-constexpr int kLargestMessage = 64 << 20;
-constexpr int kRequestsAwaited = 512;
-
-// The file that one of Roost's TLS variables names. Empty if it is not set.
-std::string pem_from(const char* variable) {
-  const char* path = std::getenv(variable);
-  std::ifstream file(path != nullptr ? path : "");
-  return {std::istreambuf_iterator<char>(file), {}};
-}
-
-std::shared_ptr<grpc::ServerCredentials> server_credentials() {
-  grpc::SslServerCredentialsOptions tls;
-  tls.pem_key_cert_pairs.push_back({pem_from("ROOST_TLS_KEY"), pem_from("ROOST_TLS_CERTIFICATE")});
-  return tls.pem_key_cert_pairs.front().private_key.empty() ? grpc::InsecureServerCredentials()
-                                                            : grpc::SslServerCredentials(tls);
-}
-
-std::shared_ptr<grpc::ChannelCredentials> channel_credentials() {
-  const grpc::SslCredentialsOptions tls{pem_from("ROOST_TLS_CA"), {}, {}};
-  return tls.pem_root_certs.empty() ? grpc::InsecureChannelCredentials() : grpc::SslCredentials(tls);
-}
-
-class Tag {
- public:
-  virtual ~Tag() = default;
-  virtual void proceed(bool ok) = 0;
-};
-
-// One stream. The hint lets gRPC gather its writes, as Roost does.
-class Repeater final : public Tag {
- public:
-  Repeater(Echo::AsyncService& service, grpc::ServerCompletionQueue& queue) {
-    service.RequestRepeat(&context_, &request_, &writer_, &queue, &queue, this);
-  }
-
-  void proceed(bool ok) override {
-    grpc::WriteOptions options;
-    if (std::exchange(headers_sent_, true)) {
-      options.set_buffer_hint();  // On the first, it would hold them back.
-    }
-    if (ok) writer_.Write(request_, options, this);
-  }
-
- private:
-  grpc::ServerContext context_;
-  grpc::ServerAsyncWriter<Blob> writer_{&context_};
-  bool headers_sent_ = false;
-  Blob request_;
-};
-
-// One request slot, used again and again.
-class Slot final : public Tag {
- public:
-  Slot(Echo::AsyncService& service, grpc::ServerCompletionQueue& queue) : service_(service), queue_(queue) {
-    await();
-  }
-
-  void proceed(bool ok) override {
-    if (answered_ || !ok) return await();
-    answered_ = true;
-    Blob reply;
-    reply.set_data(request_.data());
-    writer_->Finish(reply, grpc::Status::OK, this);
-  }
-
- private:
-  void await() {
-    answered_ = false;
-    writer_.reset();
-    context_.emplace();
-    writer_.emplace(&*context_);
-    service_.RequestSay(&*context_, &request_, &*writer_, &queue_, &queue_, this);
-  }
-
-  Echo::AsyncService& service_;
-  grpc::ServerCompletionQueue& queue_;
-  std::optional<grpc::ServerContext> context_;
-  std::optional<grpc::ServerAsyncResponseWriter<Blob>> writer_;
-  Blob request_;
-  bool answered_ = false;
-};
-
-int serve(std::uint16_t port) {
-  Echo::AsyncService service;
-  grpc::ServerBuilder builder;
-  builder.AddListeningPort("127.0.0.1:" + std::to_string(port), server_credentials());
-  builder.SetMaxReceiveMessageSize(kLargestMessage);
-  builder.AddChannelArgument(GRPC_ARG_MINIMAL_STACK, 1);
-  builder.RegisterService(&service);
-  const auto queue = builder.AddCompletionQueue();
-  const auto server = builder.BuildAndStart();
-  if (!server) return 1;
-  Repeater repeater(service, *queue);
-  std::list<Slot> slots;
-  for (int index = 0; index < kRequestsAwaited; ++index) slots.emplace_back(service, *queue);
-  void* tag = nullptr;
-  for (bool ok = false; queue->Next(&tag, &ok);) static_cast<Tag*>(tag)->proceed(ok);
-  return 0;
-}
-
-std::unique_ptr<Echo::Stub> connect(std::uint16_t port) {
-  grpc::ChannelArguments arguments;
-  arguments.SetInt(GRPC_ARG_USE_LOCAL_SUBCHANNEL_POOL, 1);  // A connection of its own.
-  arguments.SetInt(GRPC_ARG_ENABLE_RETRIES, 0);
-  arguments.SetInt(GRPC_ARG_ENABLE_HTTP_PROXY, 0);
-  // The minimal stack, which would otherwise drop the deadline that every contestant must keep.
-  arguments.SetInt(GRPC_ARG_MINIMAL_STACK, 1);
-  arguments.SetInt(GRPC_ARG_ENABLE_DEADLINE_CHECKS, 1);
-  arguments.SetMaxReceiveMessageSize(kLargestMessage);
-  arguments.SetSslTargetNameOverride("bench.Echo");
-  return Echo::NewStub(
-      grpc::CreateCustomChannel("ipv4:127.0.0.1:" + std::to_string(port), channel_credentials(), arguments));
-}
+using Stubs = std::vector<std::unique_ptr<Echo::Stub>>;
 
 void set_deadline(grpc::ClientContext& context) {
   context.set_deadline(std::chrono::system_clock::now() + kCallTimeout);
 }
 
+bool call_blocking(Echo::Stub& stub, const Blob& request, Blob& reply) {
+  grpc::ClientContext context;
+  set_deadline(context);
+  return stub.Say(&context, request, &reply).ok() && same(reply, request);
+}
+
+template <class Message>
 struct AsyncCall {
-  void start(const Blob& request, grpc::CompletionQueue& queue) {
+  void start(const Message& request, grpc::CompletionQueue& queue) {
     reader.reset();
     set_deadline(context.emplace());
-    reader = stub->AsyncSay(&*context, request, &queue);
+    if constexpr (std::is_same_v<Message, Order>) {
+      reader = stub->AsyncPlace(&*context, request, &queue);
+    } else {
+      reader = stub->AsyncSay(&*context, request, &queue);
+    }
     reader->Finish(&reply, &status, this);
   }
+  bool echoed(const Message& request) const { return status.ok() && same(reply, request); }
 
   Echo::Stub* stub = nullptr;
   Clock::time_point began = Clock::now();
   std::optional<grpc::ClientContext> context;
-  std::unique_ptr<grpc::ClientAsyncResponseReader<Blob>> reader;
-  Blob reply;
+  std::unique_ptr<grpc::ClientAsyncResponseReader<Message>> reader;
+  Message reply;
   grpc::Status status;
 };
 
-void drive(const Workload& workload, Tally& tally) {
-  Blob request;
-  request.set_data(workload.payload);
-  std::vector<std::unique_ptr<Echo::Stub>> stubs(workload.connections);
-  for (auto& stub : stubs) stub = connect(workload.port);
-
-  if (workload.style == "sync") {
-    return run_blocking_callers(workload, tally, [&](std::size_t connection, Tally& own) {
-      Blob reply;
-      for (Clock::time_point began = Clock::now();;) {
-        grpc::ClientContext context;
-        set_deadline(context);
-        const bool ok = stubs[connection]->Say(&context, request, &reply).ok();
-        if (!own.record(began, ok && reply.data() == request.data())) return;
-      }
-    });
-  }
-  if (workload.style == "stream") {
-    grpc::ClientContext context;
-    const auto stream = stubs.front()->Repeat(&context, request);
-    Blob reply;
-    Clock::time_point began = Clock::now();
-    for (bool going = true; going;) {
-      going = tally.record(began, stream->Read(&reply) && reply.data() == request.data());
-    }
-    return context.TryCancel();
-  }
+// `next_request` gives what each call sends, which must equal `expected`.
+template <class Message>
+void keep_in_flight(const Workload& workload, const Stubs& stubs, Tally& tally, const Message& expected,
+                    const auto& next_request) {
   grpc::CompletionQueue queue;
-  std::vector<AsyncCall> calls(workload.connections * workload.in_flight_each);
-  for (std::size_t index = 0; index < calls.size(); ++index) {
-    calls[index].stub = stubs[index % stubs.size()].get();
-    calls[index].start(request, queue);
+  std::vector<AsyncCall<Message>> calls(workload.in_flight());
+  for (std::size_t turn = 0; auto& call : calls) {
+    call.stub = stubs[turn++ % stubs.size()].get();
+    call.start(next_request(), queue);
   }
   void* tag = nullptr;
   bool ok = false;
   for (std::size_t open = calls.size(); open > 0 && queue.Next(&tag, &ok);) {
-    AsyncCall& call = *static_cast<AsyncCall*>(tag);
-    if (tally.record(call.began, call.status.ok() && call.reply.data() == request.data())) {
-      call.start(request, queue);
+    auto& call = *static_cast<AsyncCall<Message>*>(tag);
+    if (tally.record(call.began, call.echoed(expected))) {
+      call.start(next_request(), queue);
     } else {
       --open;
     }
   }
 }
 
+template <class Message>
+void call_async(const Workload& workload, const Stubs& stubs, Tally& tally) {
+  const auto request = make_request<Message>(workload.payload);
+  keep_in_flight(workload, stubs, tally, request, [&request]() -> const Message& { return request; });
+}
+
+void send_file(const Workload& workload, const Stubs& stubs, const Blob& expected, Tally& tally) {
+  const std::string path = temporary_file(workload.payload);
+  Blob request = make_request<Blob>(std::string(workload.payload.size(), '\0'));
+  keep_in_flight(workload, stubs, tally, expected, [&]() -> const Blob& {
+    std::string& bytes = *request.mutable_data();
+    std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes));
+    return request;
+  });
+}
+
+// Runs `caller(queue)`, while another thread gives each call that ends to `on_end`.
+void poll_beside(const auto& caller, const auto& on_end) {
+  grpc::CompletionQueue queue;
+  const std::jthread poller([&] {
+    void* tag = nullptr;
+    for (bool ok = false; queue.Next(&tag, &ok);) on_end(static_cast<AsyncCall<Blob>*>(tag));
+  });
+  caller(queue);
+  queue.Shutdown();
+}
+
+struct PromisedCall : AsyncCall<Blob> {
+  std::promise<void> promise;
+  std::future<void> future;
+};
+
+void wait_on_futures(const Workload& workload, Echo::Stub& stub, const Blob& request, Tally& tally) {
+  std::vector<PromisedCall> calls(workload.in_flight());
+  const auto caller = [&](grpc::CompletionQueue& queue) {
+    for (bool going = true; going;) {
+      for (PromisedCall& call : calls) {
+        if (call.future.valid()) {
+          call.future.get();
+          going = tally.record(call.began, call.echoed(request));
+        }
+        if (!going) continue;
+        call.stub = &stub;
+        call.future = (call.promise = {}).get_future();
+        call.start(request, queue);
+      }
+    }
+  };
+  // The promise is moved out, since the caller replaces it as soon as it is kept.
+  poll_beside(caller, [](AsyncCall<Blob>* call) {
+    std::promise<void>(std::move(static_cast<PromisedCall*>(call)->promise)).set_value();
+  });
+}
+
+void call_on_schedule(Echo::Stub& stub, const Blob& request, Tally& tally) {
+  const auto caller = [&](grpc::CompletionQueue& queue) {
+    run_open_loop(tally, [&](Clock::time_point due) {
+      auto* call = new AsyncCall<Blob>;  // The queue holds it.
+      call->stub = &stub;
+      call->began = due;
+      call->start(request, queue);
+    });
+  };
+  poll_beside(caller, [&](AsyncCall<Blob>* ended) {
+    const std::unique_ptr<AsyncCall<Blob>> call(ended);
+    const bool late = call->status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED;
+    const Ending failure = late ? Ending::shed : Ending::wrong;
+    tally.record_scheduled(call->began, call->echoed(request) ? Ending::correct : failure);
+  });
+}
+
+// Calls `step`, which says whether it went well, until the run is over.
+void repeat(Tally& tally, const auto& step) {
+  for (Clock::time_point began = Clock::now(); tally.record(began, step());) continue;
+}
+
+void read_stream(Echo::Stub& stub, const Blob& request, Tally& tally) {
+  grpc::ClientContext context;
+  const auto stream = stub.Repeat(&context, request);
+  Blob reply;
+  repeat(tally, [&] { return stream->Read(&reply) && same(reply, request); });
+  context.TryCancel();
+}
+
+void upload(Echo::Stub& stub, const Blob& request, Tally& tally) {
+  grpc::ClientContext context;
+  Total total;
+  const auto stream = stub.Collect(&context, &total);
+  std::uint64_t sent = 0;
+  repeat(tally, [&] { return stream->Write(request, gathered(++sent > 1)); });
+  if (!stream->WritesDone() || !stream->Finish().ok() || total.calls() != sent) {
+    throw std::runtime_error("the server did not get every message");
+  }
+}
+
+void ping_pong(Echo::Stub& stub, const Blob& request, Tally& tally) {
+  grpc::ClientContext context;
+  const auto stream = stub.Chat(&context);
+  Blob reply;
+  repeat(tally, [&] { return stream->Write(request) && stream->Read(&reply) && same(reply, request); });
+  context.TryCancel();
+}
+
+void write_while_reading(Echo::Stub& stub, const Blob& request, Tally& tally) {
+  grpc::ClientContext context;
+  context.AddMetadata(kPipelined, "yes");
+  grpc::CompletionQueue queue;
+  Blob reply;
+  void* const read = &reply;
+  void* const written = &queue;
+  const auto stream = stub.AsyncChat(&context, &queue, written);
+  stream->Read(&reply, read);
+  void* tag = nullptr;
+  bool ok = false;
+  for (Clock::time_point began = Clock::now(); queue.Next(&tag, &ok);) {
+    if (tag == written) {
+      if (ok) stream->Write(request, gathered(true), written);
+    } else if (tally.record(began, ok && same(reply, request)) && ok) {
+      stream->Read(&reply, read);
+    } else {
+      break;
+    }
+  }
+  context.TryCancel();
+  queue.Shutdown();
+  while (queue.Next(&tag, &ok)) continue;
+}
+
+void drive(const Workload& workload, Tally& tally) {
+  const auto request = make_request<Blob>(workload.payload);
+  Stubs stubs(workload.connections);
+  for (auto& stub : stubs) stub = connect(workload.port);
+
+  const std::string& style = workload.style;
+  if (style == "file") return send_file(workload, stubs, request, tally);
+  if (style == "future") return wait_on_futures(workload, *stubs.front(), request, tally);
+  if (style == "open") return call_on_schedule(*stubs.front(), request, tally);
+  if (style == "stream") return read_stream(*stubs.front(), request, tally);
+  if (style == "upload") return upload(*stubs.front(), request, tally);
+  if (style == "ping-pong") return ping_pong(*stubs.front(), request, tally);
+  if (style == "duplex") return write_while_reading(*stubs.front(), request, tally);
+  if (style == "idle") {
+    Blob reply;
+    return call_once_and_idle(
+        workload, [&](std::size_t connection) { return call_blocking(*stubs[connection], request, reply); });
+  }
+  if (style == "sync") {
+    return run_blocking_callers(workload, tally, [&](std::size_t connection, Tally& own) {
+      Blob reply;
+      repeat(own, [&] { return call_blocking(*stubs[connection], request, reply); });
+    });
+  }
+  is_set("BENCH_NESTED") ? call_async<Order>(workload, stubs, tally)
+                         : call_async<Blob>(workload, stubs, tally);
+}
+
 }  // namespace
 }  // namespace bench
 
 int main(int argc, char** argv) {
-  return bench::run_contestant(argc, argv, {"async", "sync", "stream"}, bench::serve, bench::drive);
+  return bench::run_contestant(
+      argc, argv,
+      {"async", "sync", "future", "file", "stream", "upload", "ping-pong", "duplex", "open", "idle"},
+      bench::serve_grpc, bench::drive);
 }

@@ -1,27 +1,19 @@
 #include "harness.h"
 
 #include <fmt/format.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
-#include <bit>
-#include <numeric>
+#include <cstdio>
+#include <cstdlib>
 #include <random>
 #include <thread>
 
 namespace bench {
 namespace {
 
-constexpr std::chrono::milliseconds kWarmUp{500};
-constexpr unsigned kPrecisionBits = 6;
-
-std::size_t bucket_of(std::uint64_t nanoseconds) {
-  const auto shift = static_cast<unsigned>(std::bit_width(nanoseconds >> (kPrecisionBits + 1)));
-  return (std::size_t{shift} << kPrecisionBits) + (nanoseconds >> shift);
-}
-
-std::uint64_t floor_of(std::size_t bucket) {
-  const std::size_t shift = std::max<std::size_t>(bucket >> kPrecisionBits, 1) - 1;
-  return (bucket - (shift << kPrecisionBits)) << shift;
+Clock::duration in_ticks(double seconds) {
+  return std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(seconds));
 }
 
 std::string random_bytes(std::size_t count) {
@@ -31,39 +23,56 @@ std::string random_bytes(std::size_t count) {
   return bytes;
 }
 
+// Like a log, it compresses to about a sixth.
+std::string random_text(std::size_t count) {
+  std::minstd_rand random(std::random_device{}());
+  std::string text;
+  while (text.size() < count) {
+    text +=
+        fmt::format("level=info user={} path=/orders/{} status=200\n", random() % 1000, random() % 100000);
+  }
+  text.resize(count);
+  return text;
+}
+
 }  // namespace
+
+bool is_set(const char* variable) { return std::getenv(variable) != nullptr; }
+
+double number_from(const char* variable, double otherwise) {
+  const char* text = std::getenv(variable);
+  return text != nullptr ? std::stod(text) : otherwise;
+}
 
 bool Tally::record(Clock::time_point& began, bool correct) {
   const Clock::time_point now = Clock::now();
   if (!correct) {
     ++errors_;
-  } else if (now >= from_ && now < until_) {
+  } else if (counts(now)) {
     ++calls_;
-    ++latencies_[bucket_of(static_cast<std::uint64_t>((now - began).count()))];
+    latencies_.add(now - began);
   }
   began = now;
   return now < until_;
 }
 
+void Tally::record_scheduled(Clock::time_point due, Ending ending) {
+  const Clock::time_point now = Clock::now();
+  if (ending == Ending::wrong) ++errors_;
+  if (ending == Ending::shed && counts(now)) ++shed_;
+  if (ending == Ending::correct && counts(now)) ++calls_;
+  if (counts(due)) latencies_.add(now - due);
+}
+
 void Tally::merge(const Tally& other) {
   calls_ += other.calls_;
   errors_ += other.errors_;
-  for (std::size_t bucket = 0; bucket < latencies_.size(); ++bucket) {
-    latencies_[bucket] += other.latencies_[bucket];
-  }
+  shed_ += other.shed_;
+  latencies_.add(other.latencies_);
 }
 
 double Tally::percentile_us(double share) const {
-  const auto timed =
-      static_cast<double>(std::accumulate(latencies_.begin(), latencies_.end(), std::uint64_t{0}));
-  std::uint64_t seen = 0;
-  for (std::size_t bucket = 0; bucket < latencies_.size(); ++bucket) {
-    seen += latencies_[bucket];
-    if (static_cast<double>(seen) >= share * timed) {
-      return static_cast<double>(floor_of(bucket)) / 1000;
-    }
-  }
-  return 0;
+  return std::chrono::duration<double, std::micro>(latencies_.quantile(share)).count();
 }
 
 std::string Tally::report() const {
@@ -71,15 +80,49 @@ std::string Tally::report() const {
   return fmt::format("{:.0f} {:.1f} {:.1f} {}", rate, percentile_us(0.5), percentile_us(0.99), errors_);
 }
 
+std::string Tally::report_tail() const { return fmt::format(" {:.1f} {}", percentile_us(0.999), shed_); }
+
 void run_blocking_callers(const Workload& workload, Tally& tally,
                           const std::function<void(std::size_t, Tally&)>& caller) {
-  std::vector<Tally> tallies(workload.connections * workload.in_flight_each, tally);
+  std::vector<Tally> tallies(workload.in_flight(), tally);
   std::vector<std::thread> threads;
   for (std::size_t index = 0; index < tallies.size(); ++index) {
     threads.emplace_back([&, index] { caller(index % workload.connections, tallies[index]); });
   }
   for (std::thread& thread : threads) thread.join();
   for (const Tally& own : tallies) tally.merge(own);
+}
+
+// On a thread apart from the framework's, since the frameworks' own timers are not equally fine.
+std::uint64_t run_open_loop(const Tally& tally, const std::function<void(Clock::time_point)>& launch) {
+  const double rate = number_from("BENCH_RATE", 1000);
+  if (rate <= 0) throw std::runtime_error("BENCH_RATE must be positive");
+  prctl(PR_SET_TIMERSLACK, 1UL);  // Or the kernel wakes it up to 50 us late.
+  const Clock::time_point start = Clock::now();
+  for (std::uint64_t calls = 0;; ++calls) {
+    const Clock::time_point due = start + in_ticks(static_cast<double>(calls) / rate);
+    if (due >= tally.until()) return calls;
+    std::this_thread::sleep_until(due);
+    launch(due);
+  }
+}
+
+void call_once_and_idle(const Workload& workload, const std::function<bool(std::size_t)>& call) {
+  for (std::size_t connection = 0; connection < workload.connections; ++connection) {
+    if (!call(connection)) throw std::runtime_error("a call failed");
+  }
+  fmt::print("idle\n");
+  std::fflush(stdout);
+  while (std::getchar() != EOF) continue;
+}
+
+std::string temporary_file(const std::string& bytes) {
+  std::FILE* file = std::tmpfile();
+  if (file == nullptr || std::fwrite(bytes.data(), 1, bytes.size(), file) != bytes.size() ||
+      std::fflush(file) != 0) {
+    throw std::runtime_error("cannot write a temporary file");
+  }
+  return fmt::format("/proc/self/fd/{}", fileno(file));
 }
 
 int run_contestant(int argc, char** argv, const std::vector<std::string>& styles,
@@ -90,13 +133,13 @@ int run_contestant(int argc, char** argv, const std::vector<std::string>& styles
     const auto port = [&args] { return static_cast<std::uint16_t>(std::stoul(args[1])); };
     if (args.size() == 2 && args[0] == "server") return serve(port());
     if (args.size() == 7 && args[0] == "client" && std::count(styles.begin(), styles.end(), args[6]) != 0) {
-      const Workload workload{port(), random_bytes(std::stoul(args[2])), std::stoul(args[3]),
+      const auto make_payload = is_set("BENCH_TEXT") ? random_text : random_bytes;
+      const Workload workload{port(), make_payload(std::stoul(args[2])), std::stoul(args[3]),
                               std::stoul(args[4]), args[6]};
-      const Clock::time_point from = Clock::now() + kWarmUp;
-      Tally tally(from, from + std::chrono::duration_cast<Clock::duration>(
-                                   std::chrono::duration<double>(std::stod(args[5]))));
+      const Clock::time_point from = Clock::now() + in_ticks(number_from("BENCH_WARM_UP", 0.5));
+      Tally tally(from, from + in_ticks(std::stod(args[5])));
       drive(workload, tally);
-      fmt::print("{}\n", tally.report());
+      fmt::print("{}{}\n", tally.report(), workload.style == "open" ? tally.report_tail() : "");
       return tally.errors() == 0 ? 0 : 1;
     }
   } catch (const std::invalid_argument&) {

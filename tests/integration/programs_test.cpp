@@ -125,7 +125,8 @@ TEST(Programs, EchoRoostReportsItsCallsAndItsErrors) {
   EXPECT_EQ(unanswered.wait(), 1);
   const Process server({program("echo-roost"), "server", number});
   server.await("listening on");
-  for (const char* style : {"async", "sync", "oneway", "stream", "attachment"}) {
+  for (const char* style : {"async", "sync", "callback", "future", "oneway", "attachment", "file", "stream",
+                            "upload", "ping-pong", "duplex"}) {
     Process client({program("echo-roost"), "client", number, "100", "2", "3", "0.5", style});
     EXPECT_EQ(client.wait(), 0);
     EXPECT_THAT(client.output(), ::testing::MatchesRegex("[1-9][0-9]* [0-9.]+ [0-9.]+ 0\n"));
