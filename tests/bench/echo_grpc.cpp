@@ -121,21 +121,39 @@ void wait_on_futures(const Workload& workload, Echo::Stub& stub, const Blob& req
   });
 }
 
+// A queue's timeouts are rounded up to a millisecond. So a second thread keeps better time at low rates, and
+// a single one is cheaper at high rates, where replies keep waking it.
 void call_on_schedule(Echo::Stub& stub, const Blob& request, Tally& tally) {
-  const auto caller = [&](grpc::CompletionQueue& queue) {
-    run_open_loop(tally, [&](Clock::time_point due) {
-      auto* call = new AsyncCall<Blob>;  // The queue holds it.
-      call->stub = &stub;
-      call->began = due;
-      call->start(request, queue);
-    });
-  };
-  poll_beside(caller, [&](AsyncCall<Blob>* ended) {
-    const std::unique_ptr<AsyncCall<Blob>> call(ended);
+  const auto on_end = [&](void* tag) {
+    const std::unique_ptr<AsyncCall<Blob>> call(static_cast<AsyncCall<Blob>*>(tag));
     const bool late = call->status.error_code() == grpc::StatusCode::DEADLINE_EXCEEDED;
     const Ending failure = late ? Ending::shed : Ending::wrong;
     tally.record_scheduled(call->began, call->echoed(request) ? Ending::correct : failure);
+  };
+  Schedule schedule(tally);
+  const auto run = [&](grpc::CompletionQueue& queue, const auto& wait_until) {
+    while (const auto due = schedule.next()) {
+      wait_until(*due);
+      auto* call = new AsyncCall<Blob>;  // The queue holds it.
+      call->stub = &stub;
+      call->began = *due;
+      call->start(request, queue);
+    }
+  };
+  if (!is_set("BENCH_INLINE")) {
+    const auto sleep_until = [](Clock::time_point due) { std::this_thread::sleep_until(due); };
+    return poll_beside([&](grpc::CompletionQueue& queue) { run(queue, sleep_until); }, on_end);
+  }
+  grpc::CompletionQueue queue;
+  void* tag = nullptr;
+  bool ok = false;
+  run(queue, [&](Clock::time_point due) {
+    const auto deadline = std::chrono::system_clock::now() + (due - Clock::now());
+    while (Clock::now() < due && queue.AsyncNext(&tag, &ok, deadline) == grpc::CompletionQueue::GOT_EVENT) {
+      on_end(tag);
+    }
   });
+  for (queue.Shutdown(); queue.Next(&tag, &ok);) on_end(tag);
 }
 
 // Calls `step`, which says whether it went well, until the run is over.

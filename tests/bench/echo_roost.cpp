@@ -30,6 +30,7 @@ void run_coroutines(roost::Runtime& runtime, const EchoClient& client, const Wor
   Tally in_the_background = tally;
   const auto make_task = [&] {
     if (style == "oneway") return send_oneway(client, request, tally);
+    if (style == "open") return call_on_schedule(client, request, tally);
     if (style == "stream") return read_stream(client, request, tally);
     if (style == "upload") return upload(client, request, tally);
     if (style == "ping-pong") return ping_pong(client, request, tally);
@@ -41,7 +42,7 @@ void run_coroutines(roost::Runtime& runtime, const EchoClient& client, const Wor
   };
 
   std::vector<awaitable<void>> tasks;
-  std::generate_n(std::back_inserter(tasks), workload.in_flight(), make_task);
+  std::generate_n(std::back_inserter(tasks), style == "open" ? 1 : workload.in_flight(), make_task);
   if (style == "beside") tasks.push_back(call_in_turn(client, small, tally));
   std::latch finished(std::ssize(tasks));
   for (awaitable<void>& task : tasks) runtime.spawn(count_down_after(std::move(task), finished));
@@ -71,7 +72,9 @@ void run_loops(const Workload& workload, Tally& tally) {
   each.connections = 1;
   run_blocking_callers(loops, tally, [&each](std::size_t loop, Tally& own) {
     pin_to_core(loop);
-    roost::Runtime runtime(settings_from_environment());
+    roost::Settings settings = settings_from_environment();
+    settings.threads = 1;
+    roost::Runtime runtime(settings);
     Echoer echoer;
     roost::Server server(runtime);
     server.add(echoer);
@@ -93,7 +96,6 @@ void drive(const Workload& workload, Tally& tally) {
 
   if (style == "callback") return chain_callbacks(workload, client, request, tally);
   if (style == "future") return wait_on_futures(workload, client, request, tally);
-  if (style == "open") return call_on_schedule(client, request, tally);
   if (style == "idle") {
     return call_once_and_idle(workload, [&](std::size_t /*connection*/) {
       return echoes(client.blocking().Say(request), request);

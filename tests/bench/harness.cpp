@@ -93,18 +93,14 @@ void run_blocking_callers(const Workload& workload, Tally& tally,
   for (const Tally& own : tallies) tally.merge(own);
 }
 
-// On a thread apart from the framework's, since the frameworks' own timers are not equally fine.
-std::uint64_t run_open_loop(const Tally& tally, const std::function<void(Clock::time_point)>& launch) {
-  const double rate = number_from("BENCH_RATE", 1000);
-  if (rate <= 0) throw std::runtime_error("BENCH_RATE must be positive");
-  prctl(PR_SET_TIMERSLACK, 1UL);  // Or the kernel wakes it up to 50 us late.
-  const Clock::time_point start = Clock::now();
-  for (std::uint64_t calls = 0;; ++calls) {
-    const Clock::time_point due = start + in_ticks(static_cast<double>(calls) / rate);
-    if (due >= tally.until()) return calls;
-    std::this_thread::sleep_until(due);
-    launch(due);
-  }
+Schedule::Schedule(const Tally& tally) : until_(tally.until()) {
+  if (rate_ <= 0) throw std::runtime_error("BENCH_RATE must be positive");
+  prctl(PR_SET_TIMERSLACK, 1UL);  // Or the kernel wakes this thread up to 50 us late.
+}
+
+std::optional<Clock::time_point> Schedule::next() {
+  const Clock::time_point due = start_ + in_ticks(static_cast<double>(calls_++) / rate_);
+  return due < until_ ? std::optional(due) : std::nullopt;
 }
 
 void call_once_and_idle(const Workload& workload, const std::function<bool(std::size_t)>& call) {

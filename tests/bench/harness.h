@@ -3,6 +3,7 @@
 #include <chrono>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,7 @@
 //
 //   BENCH_WARM_UP  seconds before a client starts to count; 0.5 if it is not set
 //   BENCH_RATE     calls a second in the style `open`, which also prints: p99.9_us shed
+//   BENCH_INLINE   gRPC keeps that schedule on the thread that takes the replies
 //   BENCH_TEXT     the payload is text that compresses, and not random bytes
 //   BENCH_NESTED   the message is an Order, and not a Blob, in the style `async`
 //   BENCH_TRACED   each end has an interceptor that reads the call's span
@@ -83,8 +85,20 @@ class Tally {
 void run_blocking_callers(const Workload& workload, Tally& tally,
                           const std::function<void(std::size_t, Tally&)>& caller);
 
-// Runs `launch(due)` at a steady rate, whatever the replies do, and gives the number of calls.
-std::uint64_t run_open_loop(const Tally& tally, const std::function<void(Clock::time_point)>& launch);
+// The times at which the calls of an open loop are due: a steady rate, whatever the replies do.
+class Schedule {
+ public:
+  explicit Schedule(const Tally& tally);
+
+  // Empty once the run is over.
+  std::optional<Clock::time_point> next();
+
+ private:
+  double rate_ = number_from("BENCH_RATE", 1000);
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point until_;
+  std::uint64_t calls_ = 0;
+};
 
 // Makes `call(connection)` once on each, prints "idle", and does nothing until its standard input ends.
 void call_once_and_idle(const Workload& workload, const std::function<bool(std::size_t)>& call);

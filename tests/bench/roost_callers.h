@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boost/asio/experimental/awaitable_operators.hpp>
+#include <boost/asio/steady_timer.hpp>
 #include <boost/asio/use_future.hpp>
 #include <future>
 #include <latch>
@@ -145,15 +146,22 @@ inline Ending ending_of(const roost::Result<Blob>& reply, const Blob& request) {
   return shed ? Ending::shed : Ending::wrong;
 }
 
-inline void call_on_schedule(const EchoClient& client, const Blob& request, Tally& tally) {
-  std::atomic<std::uint64_t> ended = 0;
-  const std::uint64_t launched = run_open_loop(tally, [&](Clock::time_point due) {
-    client.Say(request, [&, due](const roost::Result<Blob>& reply) {
+inline awaitable<void> call_on_schedule(EchoClient client, const Blob& request, Tally& tally) {
+  roost::asio::steady_timer timer(co_await roost::asio::this_coro::executor);
+  Schedule schedule(tally);
+  std::size_t open = 0;
+  while (const auto due = schedule.next()) {
+    if (Clock::now() < *due) {
+      timer.expires_at(*due);
+      co_await timer.async_wait(roost::asio::use_awaitable);
+    }
+    ++open;
+    client.Say(request, [&, due = *due](const roost::Result<Blob>& reply) {
       tally.record_scheduled(due, ending_of(reply, request));
-      ++ended;
+      --open;
     });
-  });
-  while (ended != launched) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  while (open != 0) co_await roost::sleep_for(std::chrono::milliseconds(1));
 }
 
 }  // namespace bench
