@@ -1,113 +1,119 @@
-"""Runs one program on one workload."""
+"""Runs the contestants: each server on one core, and its client on another."""
 
-import base64
 import os
-import re
-import socket
-import subprocess
-import sys
+import select
+import tempfile
 import time
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
-# The styles in which h2load is the client.
-H2LOAD_STYLES = ("grpc", "http")
+from clients import H2LOAD_STYLES, METHOD, Measurement, Run, client_command, read_output
+from processes import Failure, Process, Unsupported, accepts, cores_used, free_port, tls_environment, zookeeper
+
+# With these, glibc does not map and unmap each large message. Roost must do without.
+TUNED_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(32 << 20), "MALLOC_TRIM_THRESHOLD_": str(1 << 30)}
 
 
 @dataclass(frozen=True)
-class Load:
-    size: int
-    connections: int
-    in_flight: int
+class Served:
+    port: int
+    processes: list[Process]  # The server, and then any proxy.
+    environment: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Contestant:
-    name: str
-    program: Path
-    style: str
-    environment: dict[str, str] = field(default_factory=dict)
+class Session(ExitStack):
+    """What the rows of one benchmark share."""
 
+    def __init__(self, directory: Path, peers: list[Path], seconds: float, rounds: int) -> None:
+        super().__init__()
+        self.peers = [peer.name for peer in peers]
+        self.programs = {name: directory / f"echo-{name}" for name in ("roost", "grpc", "bare")}
+        self.programs |= {peer.name: peer.resolve() for peer in peers}
+        self.cli = directory / "roost"
+        self.seconds, self.rounds = seconds, rounds
+        self.cores = sorted(os.sched_getaffinity(0))[:2]
+        self.scratch = Path(self.enter_context(tempfile.TemporaryDirectory()))
+        self.compared: list[dict[str, list[Measurement]]] = []  # By the repr of each run.
 
-@dataclass(frozen=True)
-class Measurement:
-    rate: float
-    p50_us: float = 0
-    p99_us: float = 0
+    @cached_property
+    def zookeeper_port(self) -> int:
+        return self.enter_context(zookeeper(self.scratch / "zookeeper", self.cores))
 
+    def answers(self, where: str) -> bool:
+        with Process([self.cli, "call", where, METHOD, "{}"], self.cores, {}) as call:
+            return call.child.wait() == 0
 
-def tls_environment(scratch: Path) -> dict[str, str]:
-    """Every contestant takes its certificate from Roost's variables."""
-    certificate, key = scratch / "certificate.pem", scratch / "key.pem"
-    if not certificate.exists():
-        subprocess.run(["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=bench.Echo",
-                        "-addext", "subjectAltName=DNS:bench.Echo", "-out", str(certificate), "-keyout", str(key)],
-                       capture_output=True, check=True)
-    return {"ROOST_TLS_CERTIFICATE": str(certificate), "ROOST_TLS_KEY": str(key), "ROOST_TLS_CA": str(certificate),
-            "ROOST_TLS_CLIENT_CERTIFICATES": "ignored"}
+    @contextmanager
+    def serve(self, run: Run) -> Iterator[Served]:
+        environment = {"BENCH_WARM_UP": str(run.warm_up)} | run.environment
+        if run.tls:
+            environment |= tls_environment(self.scratch)
+        if run.by_name and run.contestant == "roost":  # A root of its own, since a killed server stays listed.
+            environment["ROOST_REGISTRY"] = f"zk://127.0.0.1:{self.zookeeper_port}/{time.monotonic_ns()}"
+        registry = environment.get("ROOST_REGISTRY", "")
+        with ExitStack() as stack:
+            def start(*words: object) -> Process:
+                return stack.enter_context(Process(words, self.cores[:1], environment))
 
+            port = free_port()
+            processes = [start(self.programs[run.contestant], "server", port)]
+            processes[0].wait_until(lambda: accepts(port))
+            if registry:
+                processes[0].wait_until(lambda: self.answers(f"--registry={registry}"))
+            if registry and run.proxied:
+                port = free_port()
+                processes.append(start(self.cli, "proxy", "--listen", f"127.0.0.1:{port}", "--registry", registry))
+                processes[1].wait_until(lambda: accepts(port) and self.answers(f"127.0.0.1:{port}"))
+            yield Served(port, processes, environment)
 
-def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return int(probe.getsockname()[1])
+    def start_client(self, run: Run, served: Served) -> Process:
+        command = client_command(run, self.programs[run.contestant], served.port, self.seconds, self.scratch)
+        return Process(command, self.cores if run.style == "loops" else self.cores[-1:], served.environment)
 
+    def drive(self, run: Run, served: Served) -> Measurement:
+        with self.start_client(run, served) as client:
+            time.sleep(run.warm_up + 0.1 * self.seconds)  # A margin, since its clock starts a little after ours.
+            cores = cores_used([client, *served.processes], 0.8 * self.seconds)
+            return replace(read_output(run, client.output(patience=30), self.seconds), cores=cores)
 
-def wait_for_port(port: int, server: "subprocess.Popen[bytes]") -> None:
-    deadline = time.monotonic() + 10
-    while server.poll() is None and time.monotonic() < deadline:
-        with socket.socket() as probe:
-            if probe.connect_ex(("127.0.0.1", port)) == 0:
-                return
-        time.sleep(0.01)
-    sys.exit(f"{server.args!r} did not start listening")
+    @contextmanager
+    def hold_idle(self, run: Run, served: Served) -> Iterator[Process]:
+        """A client that has made one call on each of its connections."""
+        with self.start_client(replace(run, style="idle"), served) as client:
+            client.wait_until(lambda: bool(select.select([client.child.stdout], [], [], 0)[0]), patience=120)
+            if client.child.stdout is None or client.child.stdout.readline() != "idle\n":
+                client.output(patience=5)
+            if served.processes[0].open_files() < run.connections:
+                raise client.failure("did not keep its connections open")
+            yield client
 
+    def measure(self, run: Run) -> Measurement:
+        tuning = {} if run.contestant == "roost" else TUNED_MALLOC
+        with self.serve(replace(run, environment=tuning | run.environment)) as served:
+            return self.drive(run, served)
 
-def echo_body(style: str, size: int) -> bytes:
-    """A request of under 128 bytes, which is also its reply."""
-    if style == "http":
-        return b'{"data":"%s"}' % base64.b64encode(bytes(range(size)))
-    return b"\0%s\n%c%s" % ((size + 2).to_bytes(4, "big"), size, bytes(range(size)))
+    def interleave(self, runs: dict[str, Run], rounds: int) -> dict[str, list[Measurement]]:
+        """An outside peer sits out if it lacks the style, or cannot serve h2load."""
+        measured: dict[str, list[Measurement]] = {name: [] for name in runs}
+        for _ in range(rounds):
+            for name in list(measured):
+                try:
+                    measured[name].append(self.measure(runs[name]))
+                except Failure as failure:
+                    unable = isinstance(failure, Unsupported) or runs[name].style in H2LOAD_STYLES
+                    if name not in self.peers or measured[name] or not unable:
+                        raise
+                    del measured[name]
+        return measured
 
-
-def h2load_command(style: str, port: int, load: Load, seconds: float, scratch: Path) -> list[object]:
-    (scratch / "body").write_bytes(echo_body(style, load.size))
-    headers = (["content-type: application/json", "connect-timeout-ms: 3000"] if style == "http" else
-               ["content-type: application/grpc", "te: trailers", "grpc-timeout: 3S"])
-    return ["h2load", *(["--h1"] if style == "http" else []), "-c", load.connections, "-m", load.in_flight,
-            "--warm-up-time", "500ms", "-D", f"{seconds * 1000:.0f}ms", "-d", scratch / "body",
-            *(f"--header={header}" for header in headers), f"http://127.0.0.1:{port}/bench.Echo/Say"]
-
-
-def read_h2load(output: str, reply_size: int, seconds: float) -> Measurement | None:
-    """A gRPC error has the HTTP status 200, so it is the bytes of the replies that show success."""
-    counts = re.search(r"(\d+) succeeded, 0 failed, 0 errored.*\((\d+)\) data", output, re.DOTALL)
-    if not counts or int(counts[2]) < 0.99 * int(counts[1]) * reply_size:
-        return None
-    return Measurement(int(counts[1]) / seconds)
-
-
-def measure(contestant: Contestant, load: Load, seconds: float, cores: list[int], scratch: Path) -> Measurement:
-    port = free_port()
-    environment = os.environ | contestant.environment
-    by_h2load = contestant.style in H2LOAD_STYLES
-
-    def pinned(core: int, words: list[object]) -> list[str]:
-        return [str(word) for word in ("taskset", "-c", core, *words)]
-
-    command = (h2load_command(contestant.style, port, load, seconds, scratch) if by_h2load else
-               [contestant.program, "client", port, load.size, load.connections, load.in_flight, seconds,
-                contestant.style])
-    with subprocess.Popen(pinned(cores[0], [contestant.program, "server", port]), env=environment,
-                          stderr=subprocess.DEVNULL) as server:
-        try:
-            wait_for_port(port, server)
-            client = subprocess.run(pinned(cores[-1], command), env=environment, text=True, capture_output=True,
-                                    timeout=seconds + 30, check=False)
-        finally:
-            server.kill()
-    measured = None
-    if client.returncode == 0 and by_h2load:
-        measured = read_h2load(client.stdout, len(echo_body(contestant.style, load.size)), seconds)
-    elif client.returncode == 0:
-        measured = Measurement(*map(float, client.stdout.split()[:3]))
-    return measured or sys.exit(f"{contestant.name} failed in style {contestant.style}: {client.stdout}{client.stderr}")
+    def compare(self, runs: dict[str, Run], more_rounds: int = 1) -> dict[str, list[Measurement]]:
+        """Runs that were interleaved for an earlier row are not repeated."""
+        for earlier in self.compared:
+            if all(repr(run) in earlier for run in runs.values()):
+                return {name: earlier[repr(run)] for name, run in runs.items()}
+        measured = self.interleave(runs, self.rounds * more_rounds)
+        self.compared.append({repr(runs[name]): each for name, each in measured.items()})
+        return measured
