@@ -57,6 +57,7 @@ add_library(roost_core
   src/io/name_resolver.cpp
   src/io/network.cpp
   src/io/sleep.cpp
+  src/io/socket_watch.cpp
   src/io/task_group.cpp
   src/io/tcp_stream.cpp
   src/io/timer.cpp
@@ -85,7 +86,7 @@ add_library(roost_core
 target_include_directories(roost_core PRIVATE src)
 target_link_libraries(roost_core
   PUBLIC roost_base protobuf::libprotobuf Threads::Threads
-  PRIVATE roost_proto OpenSSL::SSL ZLIB::ZLIB)
+  PRIVATE roost_proto OpenSSL::SSL Deflate::deflate)
 roost_own_code(roost_core ASIO)
 
 # For the rest of this project, which may also include the headers under src/.

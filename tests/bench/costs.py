@@ -32,8 +32,10 @@ def no_worse_than_grpc(figure: str, share: float | None, session: Session) -> Re
     figures = {who: median(each, figure) for who, each in runs.items()}
     if median(runs["roost"]) < 0.9 * rate:
         raise Failure(f"Roost answered {median(runs['roost']):.0f} of {rate:.0f} calls a second")
+    figures = {who: value for who, value in figures.items() if median(runs[who]) != 0}  # It may answer none in time.
+    best = min(value for who, value in figures.items() if who != "roost")
     return Result(f"us at {rate:,.0f} calls/s", figures,
-                  [Check(figures["roost"] / min(figures["grpc"], figures["grpc inline"]), "x grpc", 1, at_most=True)])
+                  [Check(figures["roost"] / best, "x grpc", 1, at_most=True)])
 
 
 def overload(handler: dict[str, str], session: Session) -> Result:

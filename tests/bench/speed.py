@@ -101,7 +101,7 @@ WIDE = [
     wide("gzip, 4 KiB of text", Run(4 * KIB, 1, 64, environment={"ROOST_GZIP": "true", "BENCH_TEXT": "1"})),
     wide("interceptors and tracing", replace(PIPELINED, environment={"BENCH_TRACED": "1"})),
     wide("gRPC client, pipelined", replace(PIPELINED, environment=GRPC_WIRE)),
-    wide("gRPC client, 1 MiB", Run(MIB, 1, 4, environment=GRPC_WIRE)),
+    wide("gRPC client, 1 MiB", Run(MIB, 1, 4, environment=GRPC_WIRE), bare="async"),
     wide("gRPC client, server stream", Run(32, 1, 1, "stream", GRPC_WIRE)),
     *(wide(f"message, {name}", run, bare="async") for name, run in {
         "empty": Run(0, 1, 256),

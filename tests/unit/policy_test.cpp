@@ -97,30 +97,35 @@ TEST(IdleTracker, ReportsEachKindOnceForEachOfItsPeriods) {
   EXPECT_THAT(idle.take_due(start + 13s), IsEmpty());
 }
 
-// How many of these waits were followed by polling.
-int polls(PollPolicy& policy, TimePoint& now, std::initializer_list<Duration> waits) {
-  int polled = 0;
-  for (const Duration wait : waits) {
-    now += wait;
-    policy.worked(now, now);
-    polled += policy.should_poll(now) ? 1 : 0;
+// The percentage of inputs after which the loop polls, where each wait depends on whether it does.
+int polling_share(PollPolicy& policy, TimePoint& now, Duration asleep, Duration polling) {
+  constexpr int kInputs = 100'000;
+  int polls = 0;
+  for (int input = 0; input < kInputs; ++input) {
+    polls += policy.should_poll(now) ? 1 : 0;
+    now += policy.should_poll(now) ? polling : asleep;
+    policy.worked(100, now, now + 2us);
+    now += 2us;
   }
-  return polled;
+  return 100 * polls / kInputs;
 }
 
-TEST(PollPolicy, PollsOnlyWhileWorkKeepsArrivingWithinTheWindow) {
+TEST(PollPolicy, PollsOnlyWhereThatBringsInputSoonerOrCostsLessThanSleeping) {
   PollPolicy policy(50us);
   TimePoint now = TimePoint() + 1h;
-  EXPECT_EQ(polls(policy, now, {1ms, 20us, 1ms, 20us, 1ms, 20us, 1ms}), 0);
-  EXPECT_EQ(polls(policy, now, {20us, 20us, 20us, 20us, 20us}), 2);
+  EXPECT_EQ(polling_share(policy, now, 1ms, 1ms), 0);
+  EXPECT_EQ(polling_share(policy, now, 70us, 20us), 99);
   EXPECT_FALSE(policy.should_poll(now + 50us));
-  EXPECT_EQ(polls(policy, now, {1ms}), 0);
+  EXPECT_LE(polling_share(policy, now, 70us, 70us), 1);
+  EXPECT_EQ(polling_share(policy, now, 20us, 20us), 0);
+  EXPECT_EQ(polling_share(policy, now, 5us, 5us), 99);
+  EXPECT_EQ(polling_share(policy, now, 1ms, 1ms), 0);
 }
 
 TEST(PollPolicy, AnEmptyWindowNeverPolls) {
   PollPolicy policy(0s);
   TimePoint now;
-  EXPECT_EQ(polls(policy, now, {0s, 0s, 0s, 0s, 0s, 0s}), 0);
+  EXPECT_EQ(polling_share(policy, now, 0s, 0s), 0);
 }
 
 }  // namespace

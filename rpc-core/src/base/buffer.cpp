@@ -33,12 +33,12 @@ void Buffer::grow(std::size_t room) {
   swap(larger);
 }
 
-Buffer Buffer::share() const {
+Buffer Buffer::share(std::size_t count) const {
   Buffer copy;
   if (block_ != nullptr) block_->owners.fetch_add(1, std::memory_order_relaxed);
   copy.block_ = block_;
   copy.begin_ = begin_;
-  copy.end_ = copy.limit_ = end_;
+  copy.end_ = copy.limit_ = begin_ + count;
   return copy;
 }
 

@@ -55,7 +55,8 @@ void WriteQueue::move_to(WriteQueue& other, std::size_t count) {
   while (count > 0) {
     std::string_view oldest;
     oldest = peek({&oldest, 1}).front().substr(0, count);
-    other.append(oldest);
+    const Buffer& own = parts_.front().own;
+    oldest.size() < kShareFrom || own.empty() ? other.append(oldest) : other.append(own.share(oldest.size()));
     consume(oldest.size());
     count -= oldest.size();
   }

@@ -39,7 +39,7 @@ class WriteQueue {
     return parts_.front().shared.is_file() ? &parts_.front().shared : nullptr;
   }
   void consume(std::size_t count);
-  // Copies the oldest bytes, which must be in memory, to the end of `other`, and consumes them.
+  // Appends the oldest bytes, which must be in memory, to `other`, and consumes them.
   void move_to(WriteQueue& other, std::size_t count);
 
   std::size_t size() const { return queued_ - consumed_; }

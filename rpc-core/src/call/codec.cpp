@@ -1,12 +1,12 @@
 #include "roost/call/codec.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/gzip_stream.h>
 #include <google/protobuf/io/zero_copy_stream_impl.h>
-#include <zlib.h>
+#include <libdeflate.h>
 
+#include <boost/endian/conversion.hpp>
 #include <deque>
 
+#include "base/bytes.h"
 #include "roost/base/metadata.h"
 
 namespace roost::detail {
@@ -77,15 +77,14 @@ Status check_sendable(const Extras& extras, std::size_t limit) {
 }
 
 Buffer gzip(std::string_view bytes) {
-  std::string packed;
-  {
-    io::StringOutputStream sink(&packed);
-    io::GzipOutputStream::Options options;
-    options.compression_level = 1;  // It runs on an event loop.
-    io::GzipOutputStream stream(&sink, options);
-    io::CodedOutputStream(&stream).WriteRaw(bytes.data(), static_cast<int>(bytes.size()));
-  }
-  return Buffer::copy_of(packed);
+  constexpr int kFastest = 1;  // It runs on an event loop.
+  thread_local const std::unique_ptr<libdeflate_compressor, void (*)(libdeflate_compressor*)> compressor(
+      libdeflate_alloc_compressor(kFastest), libdeflate_free_compressor);
+  if (!compressor) throw std::bad_alloc();
+  Buffer packed(libdeflate_gzip_compress_bound(compressor.get(), bytes.size()));
+  packed.commit(libdeflate_gzip_compress(compressor.get(), bytes.data(), bytes.size(), packed.spare().data(),
+                                         packed.spare().size()));
+  return packed;
 }
 
 std::optional<Buffer> gzip_if_wanted(const Buffer& message, std::optional<bool> chosen, bool by_default) {
@@ -96,32 +95,29 @@ std::optional<Buffer> gzip_if_wanted(const Buffer& message, std::optional<bool> 
   return packed;
 }
 
+// A gzip member ends in its size, which is checked before any room is made, and which the rest must then
+// match.
 Result<std::string> gunzip(const Encoded& bytes, std::size_t limit) {
-  // Protobuf's own gzip reader takes a stream that is cut short for a whole one.
-  std::string packed;
-  decode(bytes, packed);
-  z_stream stream{};
-  if (inflateInit2(&stream, MAX_WBITS + 16) != Z_OK) {
-    return resource_exhausted("there is no memory to inflate a message");
-  }
-  const std::unique_ptr<z_stream, int (*)(z_stream*)> owner(&stream, inflateEnd);
-  stream.next_in = static_cast<Bytef*>(static_cast<void*>(packed.data()));
-  stream.avail_in = static_cast<uInt>(packed.size());
-
-  std::string plain;
-  int code = Z_OK;
-  while (code == Z_OK && stream.total_out <= limit) {
-    plain.resize(std::min(2 * (plain.size() + packed.size()) + 1, limit + 1));
-    stream.next_out = static_cast<Bytef*>(static_cast<void*>(&plain[stream.total_out]));
-    stream.avail_out = static_cast<uInt>(plain.size() - stream.total_out);
-    code = inflate(&stream, Z_NO_FLUSH);
-  }
-  if (stream.total_out > limit) {
+  constexpr std::size_t kGreatestRatio = 1032;  // Of the format.
+  thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
+      decompressor(libdeflate_alloc_decompressor(), libdeflate_free_decompressor);
+  if (!decompressor) throw std::bad_alloc();
+  const std::string joined = bytes.chain != nullptr ? *bytes.chain->to_string() : std::string();
+  const std::string_view packed = bytes.chain != nullptr ? joined : bytes.flat;
+  const auto damaged = [] { return internal("a compressed message is damaged"); };
+  if (packed.size() < sizeof(std::uint32_t)) return damaged();
+  const std::size_t size =
+      boost::endian::load_little_u32(as_octets(&packed[packed.size() - sizeof(std::uint32_t)]));
+  if (size / kGreatestRatio > packed.size()) return damaged();
+  if (size > limit) {
     return resource_exhausted(
         fmt::format("a compressed message inflates to over the receiver's limit of {} bytes", limit));
   }
-  if (code != Z_STREAM_END || stream.avail_in != 0) return internal("a compressed message is damaged");
-  plain.resize(stream.total_out);
+  std::string plain(size, '\0');
+  std::size_t read = 0;
+  const auto result = libdeflate_gzip_decompress_ex(decompressor.get(), packed.data(), packed.size(),
+                                                    plain.data(), size, &read, nullptr);
+  if (result != LIBDEFLATE_SUCCESS || read != packed.size()) return damaged();
   return plain;
 }
 

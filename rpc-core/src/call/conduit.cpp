@@ -121,7 +121,7 @@ bool Conduit::read() {
   take_input(input.bytes);
   undelivered_ = true;
   deliver();
-  loop_.worked(now);
+  loop_.worked(input.bytes, now);
   return true;
 }
 
@@ -172,7 +172,7 @@ void Conduit::on_writable() {
 
 void Conduit::settle_later() {
   if (std::exchange(settle_posted_, true)) return;
-  asio::post(loop_.context(), [self = shared_from_this()] {
+  loop_.defer([self = shared_from_this()] {
     self->settle_posted_ = false;
     self->settle();
   });
@@ -183,6 +183,7 @@ void Conduit::settle() {
   if (!reading()) return;
   const std::uint64_t written_before = output_.consumed();
   write_output();
+  if (output_.consumed() != written_before) loop_.wrote();
   if (failure_) {
     // The peer may have answered calls, or said why it left, before it went.
     while (read()) continue;

@@ -13,6 +13,7 @@ constexpr std::size_t kReadSize = std::size_t{64} << 10;
 // Output is made only this far ahead of the socket, so that new calls can pass what waits in outboxes.
 constexpr std::size_t kBytesPerTurn = std::size_t{256} << 10;
 constexpr std::size_t kFrameHeaderSize = 9;
+constexpr std::uint32_t kLargestFrame = 256 << 10;
 constexpr std::size_t kRoomForLargeMessages = std::size_t{64} << 20;
 constexpr std::int32_t kConnectionWindow = std::int32_t{1} << 30;
 
@@ -141,6 +142,12 @@ struct Session::Callbacks {
     return static_cast<ssize_t>(std::min(most, stream->outbox.size()));
   }
 
+  static ssize_t frame_size(nghttp2_session* /*raw*/, std::uint8_t /*type*/, std::int32_t /*id*/,
+                            std::int32_t connection_window, std::int32_t stream_window,
+                            std::uint32_t peers_largest, void* /*user*/) noexcept {
+    return std::min<ssize_t>({connection_window, stream_window, peers_largest, kLargestFrame});
+  }
+
   static int send_data(nghttp2_session* /*raw*/, nghttp2_frame* frame, const std::uint8_t* header,
                        std::size_t size, nghttp2_data_source* /*source*/, void* user) noexcept {
     Session& session = self(user);
@@ -165,6 +172,7 @@ struct Session::Callbacks {
     nghttp2_session_callbacks_set_on_frame_send_callback(table.get(), on_sent);
     nghttp2_session_callbacks_set_on_frame_not_send_callback(table.get(), on_not_sent);
     nghttp2_session_callbacks_set_send_data_callback(table.get(), send_data);
+    nghttp2_session_callbacks_set_data_source_read_length_callback(table.get(), frame_size);
     return table;
   }
 };
@@ -188,10 +196,11 @@ Session::Session(Hookup& hookup) : Conduit(hookup) {
 // the kernel that watches for a dead peer.
 void Session::on_start() {
   stream().watch_for_death(settings().ping_after, settings().ping_timeout);
-  const std::array<nghttp2_settings_entry, 4> entries{{
+  const std::array<nghttp2_settings_entry, 5> entries{{
       {NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS, static_cast<std::uint32_t>(settings().max_streams)},
       {NGHTTP2_SETTINGS_INITIAL_WINDOW_SIZE, kStreamWindow},
       {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, web::kLargestHead},
+      {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, kLargestFrame},
       {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
 
   }};
@@ -201,7 +210,7 @@ void Session::on_start() {
 }
 
 std::span<char> Session::input_room() {
-  input_.reserve(kReadSize);
+  input_.reserve(granted_room_ != 0 ? kLargestFrame : kReadSize);
   return input_.spare();
 }
 

@@ -1,5 +1,6 @@
 #include "io/event_loop.h"
 
+#include <malloc.h>
 #include <pthread.h>
 
 #include <boost/asio/executor_work_guard.hpp>
@@ -15,6 +16,7 @@ namespace {
 
 // A pool that has grown is emptied this much later, so memory returns after a burst.
 constexpr Duration kTrimAfter = std::chrono::seconds(2);
+constexpr std::size_t kLargeBurst = std::size_t{16} << 20;
 
 }  // namespace
 
@@ -61,9 +63,7 @@ void EventLoop::stop() {
 
 void EventLoop::run() {
   current_ = this;
-  buffers_.emplace([this] {
-    if (!trim_buffers_.pending()) trim_buffers_.start(timers_, now() + kTrimAfter);
-  });
+  buffers_.emplace([this] { on_pool_growth(); });
   const auto work = asio::make_work_guard(context());
   while (!context().stopped()) {
     try {
@@ -73,6 +73,22 @@ void EventLoop::run() {
     }
   }
   buffers_.reset();
+}
+
+void EventLoop::on_pool_growth() {
+  most_kept_ = std::max(most_kept_, buffers_->kept_bytes());
+  if (!trim_buffers_.pending()) trim_buffers_.start(timers_, now() + kTrimAfter);
+}
+
+// Once it has freed large blocks, glibc keeps what is freed. Asking for that back is slow in a large heap, so
+// it is done only when a large burst is over, and not on the loop.
+void EventLoop::trim_memory() {
+  if (buffers_->kept_bytes() > BufferPool::kBytesAlwaysKept) {
+    buffers_->clear();
+    trim_buffers_.start(timers_, now() + kTrimAfter);
+  } else if (std::exchange(most_kept_, 0) >= kLargeBurst) {
+    trimmer_.submit([] { malloc_trim(0); });
+  }
 }
 
 void EventLoop::run_by_manual_clock() {
@@ -110,16 +126,22 @@ void EventLoop::wake_at(TimePoint time) {
   });
 }
 
-void EventLoop::worked(TimePoint arrived) {
+void EventLoop::worked(std::size_t bytes, TimePoint arrived) {
   const TimePoint done = now();
-  poll_policy_.worked(arrived, done);
+  poll_policy_.worked(bytes, arrived, done);
   if (!polling_ && poll_policy_.should_poll(done)) poll();
+}
+
+void EventLoop::wrote() {
+  if (!poll_policy_.polling()) return;
+  poll_policy_.expect_input(now());
+  if (!polling_) poll();
 }
 
 // While a task is queued, Asio looks at its descriptors without sleeping.
 void EventLoop::poll() {
   polling_ = true;
-  asio::post(context(), [this] {
+  defer([this] {
     polling_ = false;
     if (!poll_policy_.should_poll(now())) return;
     std::this_thread::yield();  // The work that we wait for may come from a thread that needs this core.

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <boost/asio/io_context.hpp>
+#include <boost/asio/post.hpp>
 #include <boost/asio/steady_timer.hpp>
 #include <functional>
 #include <mutex>
@@ -13,6 +14,9 @@
 #include "base/random.h"
 #include "io/manual_clock.h"
 #include "io/poll_policy.h"
+#include "io/pool_allocator.h"
+#include "io/socket_watch.h"
+#include "io/worker_pool.h"
 #include "roost/base/buffer.h"
 #include "roost/base/log.h"
 #include "roost/io/asio.h"
@@ -71,6 +75,12 @@ class EventLoop {
 
   bool stopping() const { return stopping_; }
   TimerQueue& timers() { return timers_; }
+  SocketWatch& sockets() { return engine_->sockets; }
+  // Runs `task` after what is queued now.
+  template <class Task>
+  void defer(Task task) {
+    asio::post(context(), pooled(std::move(task)));
+  }
   Random& random() { return random_; }
   // A new span under `parent`, or if that is not valid, the first of a new trace.
   Span span_under(const Span& parent) {
@@ -79,13 +89,16 @@ class EventLoop {
   }
 
   // Reports that input which arrived at `arrived` has been dealt with.
-  void worked(TimePoint arrived);
+  void worked(std::size_t bytes, TimePoint arrived);
+  // Reports output that no input led to at once.
+  void wrote();
 
  private:
   struct Engine {
     asio::io_context context{1};
     asio::any_io_executor executor{context.get_executor()};
     asio::steady_timer alarm{context};
+    SocketWatch sockets{context};
   };
 
   static inline thread_local EventLoop* current_ = nullptr;
@@ -95,6 +108,8 @@ class EventLoop {
   void recount(int waiting, int working);
   void wake_at(TimePoint time);
   void poll();
+  void on_pool_growth();
+  void trim_memory();
 
   Log log_;
   std::size_t index_;
@@ -109,7 +124,9 @@ class EventLoop {
   bool polling_ = false;
 
   std::optional<BufferPool> buffers_;
-  Timer trim_buffers_{[this] { buffers_->clear(); }};
+  Timer trim_buffers_{[this] { trim_memory(); }};
+  std::size_t most_kept_ = 0;  // Since memory was last quiet.
+  WorkerPool trimmer_{1, 0};
 
   std::mutex posting_;
   bool stopping_ = false;  // Written on the loop's thread, under `posting_`.

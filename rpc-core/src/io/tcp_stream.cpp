@@ -2,9 +2,13 @@
 
 #include <fcntl.h>
 #include <sys/sendfile.h>
+#include <sys/socket.h>
+#include <unistd.h>
 
 #include <boost/container/static_vector.hpp>
 #include <csignal>
+
+#include "io/event_loop.h"
 
 namespace roost {
 namespace {
@@ -38,58 +42,58 @@ ssize_t send_file_quietly(int socket, const Attachment::Part& region) {
 
 class TcpStream final : public ByteStream {
  public:
-  TcpStream(TcpSocket socket, Endpoint remote, const SocketOptions& options)
-      : socket_(std::move(socket)), remote_(std::move(remote)) {
+  TcpStream(TcpSocket socket, Endpoint remote, const SocketOptions& options) : remote_(std::move(remote)) {
     error_code ignored;  // A socket that is already broken says so at its first read.
-    socket_.non_blocking(true, ignored);
-    socket_.set_option(Tcp::no_delay(options.no_delay), ignored);
-    socket_.set_option(TcpSocket::keep_alive(options.keep_alive), ignored);
-    set_option(socket_.native_handle(), IPPROTO_TCP, TCP_NOTSENT_LOWAT, kMostUnsentInKernel);
-    close_on_exec(socket_.native_handle());
+    socket.non_blocking(true, ignored);
+    socket.set_option(Tcp::no_delay(options.no_delay), ignored);
+    socket.set_option(TcpSocket::keep_alive(options.keep_alive), ignored);
+    socket_.descriptor = socket.release(ignored);
+    set_option(socket_.descriptor, IPPROTO_TCP, TCP_NOTSENT_LOWAT, kMostUnsentInKernel);
+    close_on_exec(socket_.descriptor);
   }
+  TcpStream(const TcpStream&) = delete;
+  TcpStream& operator=(const TcpStream&) = delete;
+  ~TcpStream() override { close(); }
 
   Transfer read_some(std::span<char> room) override {
-    error_code error;
-    const std::size_t bytes = socket_.read_some(asio::buffer(room.data(), room.size()), error);
-    return outcome(bytes, error);
+    if (!failure_.empty()) return {0, failure_};
+    return room.empty() ? Transfer() : outcome(recv(socket_.descriptor, room.data(), room.size(), 0));
   }
 
   Transfer write_some(std::span<const std::string_view> parts) override {
-    boost::container::static_vector<asio::const_buffer, kMostParts> buffers;
-    for (const std::string_view part : parts) buffers.emplace_back(part.data(), part.size());
-    error_code error;
-    const std::size_t bytes =
-        buffers.size() == 1 ? socket_.write_some(buffers.front(), error) : socket_.write_some(buffers, error);
-    return outcome(bytes, error);
+    if (!failure_.empty()) return {0, failure_};
+    if (parts.size() == 1) {
+      return outcome(send(socket_.descriptor, parts[0].data(), parts[0].size(), MSG_NOSIGNAL));
+    }
+    boost::container::static_vector<iovec, kMostParts> pieces;
+    for (const std::string_view part : parts) pieces.push_back({const_cast<char*>(part.data()), part.size()});
+    msghdr message{};
+    message.msg_iov = pieces.data();
+    message.msg_iovlen = pieces.size();
+    return outcome(sendmsg(socket_.descriptor, &message, MSG_NOSIGNAL));
   }
 
   Transfer write_file(const Attachment::Part& region) override {
-    const ssize_t sent = send_file_quietly(socket_.native_handle(), region);
-    if (sent > 0) return {static_cast<std::size_t>(sent), {}, false};
-    return sent == 0 ? Transfer{0, {}, true}
-                     : outcome(0, error_code(errno, boost::system::system_category()));
+    return outcome(send_file_quietly(socket_.descriptor, region));
   }
 
   void wait_readable(std::shared_ptr<Waiter> waiter) override {
-    socket_.async_wait(TcpSocket::wait_read,
-                       [waiter = std::move(waiter)](error_code) { waiter->on_readable(); });
+    socket_.reader = std::move(waiter);
+    watch();
   }
 
   void wait_writable(std::shared_ptr<Waiter> waiter) override {
-    socket_.async_wait(TcpSocket::wait_write,
-                       [waiter = std::move(waiter)](error_code) { waiter->on_writable(); });
+    socket_.writer = std::move(waiter);
+    watch();
   }
 
-  void finish_writing() override {
-    error_code ignored;
-    socket_.shutdown(TcpSocket::shutdown_send, ignored);
-  }
+  void finish_writing() override { shutdown(socket_.descriptor, SHUT_WR); }
 
   Duration input_age() override {
     constexpr std::chrono::milliseconds kLongestKernelTick{10};
     tcp_info info{};
     socklen_t size = sizeof info;
-    getsockopt(socket_.native_handle(), IPPROTO_TCP, TCP_INFO, &info, &size);
+    getsockopt(socket_.descriptor, IPPROTO_TCP, TCP_INFO, &info, &size);
     return clamp_wait(std::chrono::milliseconds(info.tcpi_last_data_recv) - kLongestKernelTick);
   }
 
@@ -98,7 +102,7 @@ class TcpStream final : public ByteStream {
     const auto whole = [&](Duration time, Duration unit) {
       return static_cast<std::size_t>((std::min(time, kLongestProbeInterval) + unit - Duration(1)) / unit);
     };
-    const int descriptor = socket_.native_handle();
+    const int descriptor = socket_.descriptor;
     set_option(descriptor, SOL_SOCKET, SO_KEEPALIVE, 1);
     set_option(descriptor, IPPROTO_TCP, TCP_KEEPIDLE, whole(after, std::chrono::seconds(1)));
     set_option(descriptor, IPPROTO_TCP, TCP_KEEPINTVL, whole(timeout / 3, std::chrono::seconds(1)));
@@ -107,22 +111,38 @@ class TcpStream final : public ByteStream {
   }
 
   void close() override {
-    error_code ignored;
-    socket_.close(ignored);
+    if (socket_.descriptor < 0) return;
+    if (loop_ != nullptr) loop_->sockets().forget(socket_);
+    ::close(std::exchange(socket_.descriptor, -1));
+    // Later, since a waiter may be the owner of this.
+    if (socket_.reader || socket_.writer) {
+      loop_->defer([reader = std::move(socket_.reader), writer = std::move(socket_.writer)] {});
+    }
   }
 
   const Endpoint& remote() const override { return remote_; }
 
  private:
-  static Transfer outcome(std::size_t bytes, const error_code& error) {
-    if (!error || error == asio::error::would_block || error == asio::error::interrupted) {
-      return {bytes, {}, false};
-    }
-    if (error == asio::error::eof) return {0, {}, true};
-    return {0, error.message(), false};
+  static Transfer outcome(ssize_t count) {
+    if (count >= 0) return {static_cast<std::size_t>(count), {}, count == 0};
+    return errno == EAGAIN || errno == EINTR ? Transfer()
+                                             : Transfer{0, std::system_category().message(errno)};
   }
 
-  TcpSocket socket_;
+  // If it cannot, its waiters learn why from their next read or write.
+  void watch() {
+    loop_ = EventLoop::current();
+    if (loop_->sockets().watch(socket_)) return;
+    failure_ = std::system_category().message(errno);
+    loop_->defer([reader = std::move(socket_.reader), writer = std::move(socket_.writer)] {
+      if (writer) writer->on_writable();
+      if (reader) reader->on_readable();
+    });
+  }
+
+  SocketWatch::Entry socket_;
+  EventLoop* loop_ = nullptr;  // Once it has waited.
+  std::string failure_;
   Endpoint remote_;
 };
 

@@ -5,9 +5,12 @@ namespace {
 
 using wire::FrameType;
 
-// A batch leaves early at either size, so that the peer works on it while we make the next.
+// A batch leaves early at either size, or when it has taken this long, so that the peer works on it while we
+// make the next.
 constexpr unsigned kCallsPerBatch = 128;
 constexpr std::size_t kBytesPerBatch = std::size_t{64} << 10;
+constexpr Duration kTimePerBatch = std::chrono::microseconds(100);
+constexpr unsigned kCallsPerLookAtTheClock = 8;
 
 }  // namespace
 
@@ -37,6 +40,7 @@ void Link::take_input(std::size_t count) {
 
 // It may stop between any two frames, since one read can ask for any amount of work.
 bool Link::deliver_input() {
+  batch_due_ = last_heard() + kTimePerBatch;
   bool exhausted = false;
   while (!exhausted && reading() && !stalled()) {
     const wire::Frame* frame = decoder_.next();
@@ -129,9 +133,19 @@ void Link::release_output() {
   settle_later();
 }
 
+bool Link::batch_is_overdue() {
+  if (unflushed_frames_ == 0 || unflushed_frames_ % kCallsPerLookAtTheClock != 0) return false;
+  const TimePoint now = loop().now();
+  if (now < batch_due_) return false;
+  batch_due_ = now + kTimePerBatch;
+  return true;
+}
+
 void Link::frame_queued() {
   stop_lingering();
-  if (unflushed_frames_ >= kCallsPerBatch || output().size() >= kBytesPerBatch) return write_output();
+  if (unflushed_frames_ >= kCallsPerBatch || output().size() >= kBytesPerBatch || batch_is_overdue()) {
+    return write_output();
+  }
   if (!delivering()) settle_later();
 }
 

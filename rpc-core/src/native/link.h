@@ -55,6 +55,7 @@ class Link : public Conduit {
   void handle(const wire::Frame& frame);
   void handle_hello(const wire::Frame& frame);
   void send_hello();
+  bool batch_is_overdue();
   void frame_queued();
   void release_output();
 
@@ -67,6 +68,7 @@ class Link : public Conduit {
   wire::Outbox outbox_{output()};
   std::size_t unsent_answers_ = 0;  // At least the bytes of them that have not left.
   unsigned unflushed_frames_ = 0;
+  TimePoint batch_due_;
   Timer linger_{[this] { release_output(); }};
   wire::Keepalive keepalive_;
   std::optional<TimePoint> heard_before_probe_;

@@ -10,6 +10,7 @@ namespace roost {
 namespace {
 
 constexpr std::size_t kMostParked = 256;
+constexpr Duration kLargeRequestKept = std::chrono::seconds(1);
 
 }  // namespace
 
@@ -118,11 +119,19 @@ asio::awaitable<void> Dispatcher::run(std::unique_ptr<Runner> runner) {
     // The next handler must not inherit this one's cancellation, or its way of treating one.
     co_await asio::this_coro::reset_cancellation_state();
     co_await asio::this_coro::throw_if_cancelled(true);
-    // One runner keeps a large request's memory, which spares a steady flow of them the page faults.
+    // One runner keeps a large request's memory for a while, which spares a steady flow of them the page
+    // faults.
     if (!parked_.empty()) call.trim();
+    if (call.holds_large_request() && !trim_timer_.pending()) {
+      trim_timer_.start(loop_.timers(), loop_.now() + kLargeRequestKept);
+    }
     parked_.push_back(runner.get());
     co_await runner->park();
   }
+}
+
+void Dispatcher::trim_parked() {
+  for (Runner* runner : parked_) runner->call.trim();
 }
 
 void Dispatcher::cancel_all(const Error& reason) {
@@ -131,6 +140,7 @@ void Dispatcher::cancel_all(const Error& reason) {
 
 void Dispatcher::finish(std::function<void()> done) {
   finishing_ = true;
+  trim_timer_.cancel();
   for (Runner* runner : std::exchange(parked_, {})) runner->resume();
   tasks_.when_empty(std::move(done));
 }

@@ -35,6 +35,7 @@ class Dispatcher final : public detail::CallSink {
   struct Runner;
 
   asio::awaitable<void> run(std::unique_ptr<Runner> runner);
+  void trim_parked();
 
   EventLoop& loop_;
   ServerShared& server_;
@@ -42,6 +43,7 @@ class Dispatcher final : public detail::CallSink {
   ServerCall::Neighbours neighbours_;
   std::vector<Runner*> parked_;
   boost::intrusive::list<Listed, boost::intrusive::constant_time_size<false>> running_;
+  Timer trim_timer_{[this] { trim_parked(); }};
   bool refusing_ = false;
   bool finishing_ = false;
 };

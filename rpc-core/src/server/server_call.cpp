@@ -13,8 +13,6 @@ using detail::Shape;
 using detail::StreamCore;
 using Kind = ServiceTable::Route::Kind;
 
-constexpr std::size_t kLargestKeptRequest = std::size_t{16} << 10;
-
 // The others are a service's own answers, which say nothing against the server.
 bool is_trouble(Code code) {
   return code == Code::unknown || code == Code::deadline_exceeded || code == Code::resource_exhausted ||
@@ -149,7 +147,7 @@ void ServerCall::wake_after_batch(WorkerPool& workers) {
   std::vector<WorkerPool*>& unwoken = neighbours_.unwoken;
   if (std::count(unwoken.begin(), unwoken.end(), &workers) != 0) return;
   unwoken.push_back(&workers);
-  asio::post(loop_.context(), [&unwoken, &workers] {
+  loop_.defer([&unwoken, &workers] {
     std::erase(unwoken, &workers);
     workers.wake();
   });
@@ -303,7 +301,7 @@ void ServerCall::watch(TaskGroup::Task& task) {
 }
 
 void ServerCall::trim() {
-  if (largest_request_ <= kLargestKeptRequest) return;
+  if (!holds_large_request()) return;
   largest_request_ = 0;
   request_.reset();
   std::string().swap(raw_request_);

@@ -41,7 +41,8 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   void watch(TaskGroup::Task& task);
   // Nobody waits for it any more.
   void cancel(const Error& reason);
-  // Frees the last request's memory if it is more than an idle object should keep.
+  // More than an idle object should keep, which `trim` frees.
+  bool holds_large_request() const { return largest_request_ > kLargestKeptRequest; }
   void trim();
 
   void abandon() override;
@@ -51,6 +52,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   void set_unimplemented() override;
 
  private:
+  static constexpr std::size_t kLargestKeptRequest = std::size_t{16} << 10;
   using Resume = asio::async_result<asio::use_awaitable_t<>, void()>::handler_type;
 
   const detail::Message& typed_request() const override { return *request_; }

@@ -47,8 +47,9 @@ class Buffer {
     commit(bytes.copy(end_, bytes.size()));
   }
 
-  // The same bytes without a copy, and with no room to add more.
-  Buffer share() const;
+  // The same bytes, or the first `count` of them, without a copy, and with no room to add more.
+  Buffer share() const { return share(size()); }
+  Buffer share(std::size_t count) const;
 
  private:
   friend class BufferPool;
