@@ -130,7 +130,7 @@ struct Session::Callbacks {
                              void* user) noexcept {
     Stream* stream = stream_of(user, id);
     if (stream == nullptr) return NGHTTP2_ERR_TEMPORAL_CALLBACK_FAILURE;
-    if (stream->outbox.empty() && !stream->outbox_closed) {
+    if ((stream->outbox.empty() && !stream->outbox_closed) || !self(user).take_turn(*stream)) {
       stream->outbox_parked = true;
       return NGHTTP2_ERR_DEFERRED;
     }
@@ -255,12 +255,40 @@ void Session::on_progress() {
   if (more && !congested()) settle_later();
 }
 
+// Large messages that took turns frame by frame would all arrive at once, with their peer idle until then. So
+// a whole call's message that is large keeps the turn for as long as it can send.
+bool Session::take_turn(Stream& stream) {
+  if (!stream.outbox_closed || stream.outbox.size() <= kLargestFrame) return true;
+  if (stream.id == large_sender_ || !large_sender_is_busy()) {
+    large_sender_ = stream.id;
+    return true;
+  }
+  wanting_turn_.push_back(stream.id);
+  return false;
+}
+
+bool Session::large_sender_is_busy() const {
+  const Stream* sender = find(static_cast<std::uint64_t>(large_sender_));
+  return sender != nullptr && !sender->closed && !sender->outbox.empty() &&
+         nghttp2_session_get_stream_remote_window_size(raw(), large_sender_) > 0;
+}
+
+// True if it has let any stream go on.
+bool Session::pass_turn() {
+  if (wanting_turn_.empty() || large_sender_is_busy()) return false;
+  for (const std::int32_t id : std::exchange(wanting_turn_, {})) {
+    if (Stream* stream = find(static_cast<std::uint64_t>(id))) unpark(*stream);
+  }
+  return true;
+}
+
 void Session::produce() {
+  pass_turn();
   while (reading() && output().size() < kBytesPerTurn) {
     const std::uint8_t* bytes = nullptr;
     const ssize_t size = nghttp2_session_mem_send(raw(), &bytes);
     if (size < 0) violation_ = nghttp2_strerror(static_cast<int>(size));
-    if (size <= 0) return;
+    if (size < 0 || (size == 0 && !pass_turn())) return;
     output().append(as_text(bytes, static_cast<std::size_t>(size)));
   }
 }

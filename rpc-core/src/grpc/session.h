@@ -138,6 +138,9 @@ class Session : public Conduit, protected detail::StreamOutlet {
   void send_credit(std::uint64_t id, std::uint32_t bytes) final;
   std::size_t peer_message_limit() const final { return std::numeric_limits<std::uint32_t>::max(); }
 
+  bool take_turn(Stream& stream);
+  bool large_sender_is_busy() const;
+  bool pass_turn();
   void produce();
   void unpark(Stream& stream);
   Status check_prefix(const Inbox::Prefix& prefix) const;
@@ -153,6 +156,8 @@ class Session : public Conduit, protected detail::StreamOutlet {
   std::size_t queued_bytes_ = 0;  // In all outboxes.
   std::size_t granted_room_ = 0;
   std::vector<std::int32_t> wanting_room_;
+  std::int32_t large_sender_ = 0;
+  std::vector<std::int32_t> wanting_turn_;
 
   bool peer_settings_known_ = false;
   bool ping_answered_ = false;

@@ -47,7 +47,10 @@ class RememberingResolver final : public pb::util::TypeResolver {
 // Only the generated pool is known to last.
 std::shared_ptr<pb::util::TypeResolver> resolver_for(const pb::Descriptor& type) {
   const pb::DescriptorPool* pool = type.file()->pool();
-  if (pool != pb::DescriptorPool::generated_pool()) return std::make_shared<RememberingResolver>(pool);
+  if (pool != pb::DescriptorPool::generated_pool()) {
+    return std::shared_ptr<pb::util::TypeResolver>(
+        pb::util::NewTypeResolverForDescriptorPool(kTypePrefix, pool));
+  }
   thread_local RememberingResolver generated(pool);
   return {std::shared_ptr<void>(), &generated};
 }
