@@ -59,6 +59,7 @@ function(roost_generate_library target)
   endforeach()
 
   add_library(${target} ${generated})
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)  # Protobuf gives each file the same static names.
   target_compile_features(${target} PUBLIC cxx_std_20)
   # As system headers, so that the user's warning flags do not judge Protobuf's output.
   target_include_directories(${target} SYSTEM PUBLIC "$<BUILD_INTERFACE:${out}>")

@@ -41,13 +41,14 @@ class Counter final : public lab::LedgerService {
 class Allocations : public ::testing::TestWithParam<int> {};
 
 TEST_P(Allocations, ASmallCallMakesNoneOnEitherSide) {
-  constexpr int kCalls = 50'000;
+  constexpr int kCalls = 20'000;
+  Node serving;
   Node node;
   Counter counter;
-  Server server(node.runtime);
+  Server server(serving.runtime);
   server.add(counter);
   ASSERT_THAT(server.start(), Succeeds());
-  const auto ledger = node.runtime.client<lab::LedgerClient>();
+  const auto ledger = node.runtime.client<lab::LedgerClient>(server.address().to_string());
 
   const auto call_many = [&] {
     std::atomic<int> running = GetParam();

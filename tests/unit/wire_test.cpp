@@ -257,25 +257,25 @@ TEST(OnewayLedger, GivesCreditBackInBatchesButNeverLeavesASenderWaitingForIt) {
 }
 
 using Action = wire::Keepalive::Action;
-constexpr TimePoint kStart{};
+constexpr TimePoint kOpened{};
 
 TEST(Keepalive, PingsAfterSilenceAndThenGivesUp) {
   wire::Keepalive keepalive(10s, 5s);
-  keepalive.heard(kStart);
-  EXPECT_EQ(keepalive.check(kStart + 9s), Action::wait);
-  EXPECT_EQ(keepalive.check(kStart + 10s), Action::ping);
-  EXPECT_EQ(keepalive.wake_at(kStart + 10s), kStart + 15s);
-  EXPECT_EQ(keepalive.check(kStart + 14s), Action::wait);
-  EXPECT_EQ(keepalive.check(kStart + 15s), Action::give_up);
+  keepalive.heard(kOpened);
+  EXPECT_EQ(keepalive.check(kOpened + 9s), Action::wait);
+  EXPECT_EQ(keepalive.check(kOpened + 10s), Action::ping);
+  EXPECT_EQ(keepalive.wake_at(kOpened + 10s), kOpened + 15s);
+  EXPECT_EQ(keepalive.check(kOpened + 14s), Action::wait);
+  EXPECT_EQ(keepalive.check(kOpened + 15s), Action::give_up);
 }
 
 TEST(Keepalive, AnySignOfLifeStartsItOverAndItsOwnPauseCostsThePeerNothing) {
   wire::Keepalive keepalive(10s, 5s);
-  keepalive.heard(kStart);
-  EXPECT_EQ(keepalive.check(kStart + 1h), Action::ping);
-  keepalive.heard(kStart + 1h + 4s);
-  EXPECT_EQ(keepalive.check(kStart + 1h + 13s), Action::wait);
-  EXPECT_EQ(keepalive.check(kStart + 1h + 14s), Action::ping);
+  keepalive.heard(kOpened);
+  EXPECT_EQ(keepalive.check(kOpened + 1h), Action::ping);
+  keepalive.heard(kOpened + 1h + 4s);
+  EXPECT_EQ(keepalive.check(kOpened + 1h + 13s), Action::wait);
+  EXPECT_EQ(keepalive.check(kOpened + 1h + 14s), Action::ping);
 }
 
 }  // namespace

@@ -4,8 +4,6 @@
 
 namespace roost::monitor {
 
-using Kind = zk::Write::Kind;
-
 void Election::begin() { start({paths::kLeader, paths::child(paths::kBallots, address_)}); }
 
 void Election::cast(std::string ballot) {
@@ -37,8 +35,8 @@ asio::awaitable<Status> Election::write_ballot() {
     if (!parents) co_return parents;
   }
   zk::Transaction writes;
-  if (found.ok() && !ours) writes.push_back({Kind::remove, path, {}});
-  writes.push_back({ours ? Kind::set : Kind::create_ephemeral, path, ballot_});
+  if (found.ok() && !ours) writes.push_back({zk::Write::Kind::remove, path, {}});
+  writes.push_back({ours ? zk::Write::Kind::set : zk::Write::Kind::create_ephemeral, path, ballot_});
   const zk::Response written = co_await session().commit(std::move(writes));
   if (!written.ok() && !written.raced()) co_return written.error("write " + path);
   wake();  // To watch it, or to try again.
@@ -68,9 +66,9 @@ asio::awaitable<Status> Election::claim_lead() {
     co_return co_await session().create_path(paths::kLeader);
   }
   zk::Transaction writes;
-  writes.push_back({Kind::set, paths::kLeader, {}, directory.version});
-  if (!held.empty()) writes.push_back({Kind::remove, held, {}});
-  writes.push_back({Kind::create_ephemeral, own, {}});
+  writes.push_back({zk::Write::Kind::set, paths::kLeader, {}, directory.version});
+  if (!held.empty()) writes.push_back({zk::Write::Kind::remove, held, {}});
+  writes.push_back({zk::Write::Kind::create_ephemeral, own, {}});
   const zk::Response written = co_await session().commit(std::move(writes));
   if (!written.ok() && !written.raced()) co_return written.error("take the lead");
   leader_.clear();

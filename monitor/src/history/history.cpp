@@ -7,8 +7,6 @@
 namespace roost::monitor {
 namespace {
 
-using Kind = zk::Write::Kind;
-
 constexpr std::size_t kMostWaiting = Chronicle::kMostPages * Chronicle::kEventsPerPage;
 constexpr std::size_t kFullPageBytes = std::size_t{64} << 10;
 
@@ -99,7 +97,7 @@ asio::awaitable<Status> History::reconcile() {
   }
   for (auto oldest = chronicle_.surplus(); writing_ && oldest; oldest = chronicle_.surplus()) {
     zk::Transaction removal;
-    removal.push_back({Kind::remove, paths::child(paths::kHistory, *oldest), {}});
+    removal.push_back({zk::Write::Kind::remove, paths::child(paths::kHistory, *oldest), {}});
     const zk::Response removed = co_await commit_in_term(session(), term_, std::move(removal));
     if (!removed.answered()) co_return removed.error("trim the history");
     chronicle_.drop(*oldest);
@@ -108,7 +106,8 @@ asio::awaitable<Status> History::reconcile() {
 }
 
 asio::awaitable<Status> History::write_page() {
-  const zk::Write change{Kind::set, paths::child(paths::kHistory, page_name_), write_history(page_)};
+  const zk::Write change{zk::Write::Kind::set, paths::child(paths::kHistory, page_name_),
+                         write_history(page_)};
   const auto written = co_await change_or_create(session(), term_, change);
   if (!written) co_return written.error();
   co_return written->ok() ? Status() : written->error("write the history");

@@ -10,8 +10,6 @@
 namespace roost {
 namespace {
 
-using Kind = zk::Write::Kind;
-
 asio::awaitable<Status> remove_with(zk::Session& session, std::string term, v1::EvictionRecord record,
                                     zk::Transaction also) {
   const std::set<std::string> interfaces(record.interfaces().begin(), record.interfaces().end());
@@ -36,7 +34,8 @@ asio::awaitable<Status> remove_with(zk::Session& session, std::string term, v1::
 }  // namespace
 
 asio::awaitable<Status> record_eviction(zk::Session& session, std::string term, v1::EvictionRecord record) {
-  zk::Transaction recording{{Kind::create, paths::eviction(record.instance()), write_eviction(record)}};
+  zk::Transaction recording{
+      {zk::Write::Kind::create, paths::eviction(record.instance()), write_eviction(record)}};
   return remove_with(session, std::move(term), std::move(record), std::move(recording));
 }
 
@@ -47,7 +46,7 @@ asio::awaitable<Status> remove_nodes(zk::Session& session, std::string term, v1:
 asio::awaitable<Status> remove_eviction(zk::Session& session, std::string term, std::string instance) {
   const std::string path = paths::eviction(instance);
   zk::Transaction writes;
-  writes.push_back({Kind::remove, path, {}});
+  writes.push_back({zk::Write::Kind::remove, path, {}});
   const zk::Response removed = co_await commit_in_term(session, std::move(term), std::move(writes));
   co_return removed.answered() ? Status() : removed.error("remove " + path);
 }

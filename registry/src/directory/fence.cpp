@@ -5,8 +5,6 @@
 
 namespace roost {
 
-using Kind = zk::Write::Kind;
-
 asio::awaitable<Result<FencedNode>> FencedNode::read(zk::Session& session, std::string directory,
                                                      std::string name, zk::Watch watch) {
   FencedNode read;
@@ -21,19 +19,19 @@ asio::awaitable<Result<FencedNode>> FencedNode::read(zk::Session& session, std::
 }
 
 void FencedNode::add_check(zk::Transaction& writes) const {
-  if (directory_exists()) writes.push_back({Kind::check, directory_path_, {}, directory_.version});
+  if (directory_exists()) writes.push_back({zk::Write::Kind::check, directory_path_, {}, directory_.version});
 }
 
 void FencedNode::add_removal(zk::Transaction& writes) const {
   add_check(writes);
-  writes.push_back({Kind::remove, path_, {}});
+  writes.push_back({zk::Write::Kind::remove, path_, {}});
 }
 
 void FencedNode::add_registration(zk::Transaction& writes, std::string data) const {
   // Taking over is one transaction, so callers never see a gap.
   if (exists()) add_removal(writes);
-  writes.push_back({Kind::set, directory_path_, directory_.data});
-  writes.push_back({Kind::create_ephemeral, path_, std::move(data)});
+  writes.push_back({zk::Write::Kind::set, directory_path_, directory_.data});
+  writes.push_back({zk::Write::Kind::create_ephemeral, path_, std::move(data)});
 }
 
 }  // namespace roost

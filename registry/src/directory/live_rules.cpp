@@ -7,8 +7,6 @@
 namespace roost {
 namespace {
 
-using Kind = zk::Write::Kind;
-
 Result<std::string> address_key(const std::string& name) {
   const auto address = Endpoint::parse(name);
   if (!address) return invalid_argument("its name is not an ip:port address");
@@ -65,7 +63,7 @@ asio::awaitable<Status> store_rule(zk::Session& session, std::string directory, 
       const zk::Response found = co_await session.get(path);
       if (found.ok() && found.data == stored) co_return Status();
     }
-    const zk::Write change{data ? Kind::set : Kind::remove, path, stored};
+    const zk::Write change{data ? zk::Write::Kind::set : zk::Write::Kind::remove, path, stored};
     const auto written = co_await change_or_create(session, std::nullopt, change);
     if (!written) co_return written.error();
     if (written->ok()) co_return Status();

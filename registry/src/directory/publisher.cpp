@@ -5,8 +5,6 @@
 
 namespace roost {
 
-using Kind = zk::Write::Kind;
-
 Publisher::Publisher(zk::Session& session, Offer offer)
     : Reconciler(session),
       offer_(std::move(offer)),
@@ -80,7 +78,7 @@ asio::awaitable<Status> Publisher::show_presence() {
   if (!found.missing()) co_return found.ok() ? Status() : found.error("read " + path);
   const Status parents = co_await session().create_path(paths::kInstances);
   if (!parents) co_return parents;
-  const zk::Response created = co_await session().commit(Kind::create_ephemeral, path);
+  const zk::Response created = co_await session().commit(zk::Write::Kind::create_ephemeral, path);
   co_return created.ok() ? Status() : created.error("create " + path);
 }
 
@@ -88,7 +86,7 @@ asio::awaitable<Status> Publisher::go() {
   const Status released = co_await release_all();
   if (!released) co_return released;
   const std::string path = paths::presence(instance_);
-  const zk::Response removed = co_await session().commit(Kind::remove, path);
+  const zk::Response removed = co_await session().commit(zk::Write::Kind::remove, path);
   co_return removed.answered() ? Status() : removed.error("remove " + path);
 }
 
@@ -119,8 +117,8 @@ asio::awaitable<Status> Publisher::claim(std::string interface, Standing standin
   zk::Transaction writes;
   if (standing == Standing::clear) {
     // These two fail if an eviction has landed since the standing was read.
-    writes.push_back({Kind::create, paths::eviction(instance_), {}});
-    writes.push_back({Kind::remove, paths::eviction(instance_), {}});
+    writes.push_back({zk::Write::Kind::create, paths::eviction(instance_), {}});
+    writes.push_back({zk::Write::Kind::remove, paths::eviction(instance_), {}});
   }
   node->add_registration(writes, write_provider(offer_.at(interface)));
   const zk::Response written = co_await session().commit(std::move(writes));

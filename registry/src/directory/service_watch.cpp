@@ -101,6 +101,7 @@ asio::awaitable<Status> ServiceWatch::on_current() {
   }
   if (for_calls && !directory_exists_) {
     const zk::Response others = co_await session().watch_children(paths::kInterfaces);
+    if (others.outcome == zk::Outcome::disconnected) co_return others.error("list the interfaces");
     similar_interface_ = nearest_name(interface_, others.children);
   }
   catching_up_ = false;

@@ -2,11 +2,9 @@
 
 namespace roost {
 
-using Kind = zk::Write::Kind;
-
 asio::awaitable<zk::Response> commit_in_term(zk::Session& session, std::optional<std::string> term,
                                              zk::Transaction writes) {
-  if (term) writes.insert(writes.begin(), {Kind::check, *term, {}});
+  if (term) writes.insert(writes.begin(), {zk::Write::Kind::check, *term, {}});
   zk::Response written = co_await session.commit(std::move(writes));
   if (!term || !written.missing()) co_return written;
   const zk::Response held = co_await session.exists(*term, zk::Watch::no);
@@ -24,7 +22,7 @@ asio::awaitable<Result<zk::Response>> change_or_create(zk::Session& session, std
   const std::string parent = change.path.substr(0, change.path.rfind('/'));
   const Status parents = co_await session.create_path(parent);
   if (!parents) co_return parents.error();
-  writes.front().kind = Kind::create;
+  writes.front().kind = zk::Write::Kind::create;
   co_return co_await commit_in_term(session, term, writes);
 }
 

@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr Duration kTimeToRead = 1s;
 // Asking how long input has waited costs a system call, so a busy connection does not.
 constexpr Duration kLongPause = 20ms;
-constexpr Duration kReviewEvery = 100ms;
+constexpr Duration kReviewMemoryEvery = 100ms;
 constexpr int kMostReviewsWithoutProgress = 10;
 
 class FarEnd final : public detail::RemoteEnd {
@@ -206,13 +206,13 @@ void Conduit::count_unsent() {
   const std::size_t bytes = owed();
   if (bytes < unsent_.bytes()) reviews_without_progress_ = 0;
   unsent_.set(bytes);
-  if (bytes != 0 && !review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewEvery);
+  if (bytes != 0 && !review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewMemoryEvery);
 }
 
 void Conduit::pause_if_pressed() {
   if (budget_ == nullptr || !reading() || !budget_->pressed()) return;
   paused_ = true;
-  if (!review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewEvery);
+  if (!review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewMemoryEvery);
 }
 
 void Conduit::resume() {
@@ -227,7 +227,7 @@ void Conduit::review_memory() {
     return reject(
         fmt::format("it leaves {} bytes unread while the server is short of memory", unsent_.bytes()));
   }
-  if (paused_ || unsent_.bytes() != 0) review_.start(loop_.timers(), loop_.now() + kReviewEvery);
+  if (paused_ || unsent_.bytes() != 0) review_.start(loop_.timers(), loop_.now() + kReviewMemoryEvery);
 }
 
 void Conduit::on_alarm() {

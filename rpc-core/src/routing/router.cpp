@@ -9,7 +9,7 @@
 namespace roost {
 namespace {
 
-using Kind = Routing::Balancer;
+using BalancerKind = Routing::Balancer;
 
 constexpr Duration kReviewEvery = std::chrono::milliseconds(200);
 constexpr std::size_t kMostDraws = 16;
@@ -31,8 +31,9 @@ Router::Router(const Routing& routing, const Avoidance& avoidance, std::string_v
                RoutingShell& shell)
     : routing_(routing),
       avoidance_(avoidance),
-      zone_(routing.prefer_zone && routing.balancer != Kind::consistent_hash && !routing.selector ? zone
-                                                                                                  : ""),
+      zone_(routing.prefer_zone && routing.balancer != BalancerKind::consistent_hash && !routing.selector
+                ? zone
+                : ""),
       random_(random),
       shell_(shell),
       roll_(routing, avoidance, shell) {}
@@ -73,8 +74,8 @@ void Router::regroup(TimePoint now) {
 }
 
 std::unique_ptr<Balancer> Router::make_balancer() const {
-  if (routing_.balancer == Kind::round_robin) return std::make_unique<RoundRobin>(random_);
-  if (routing_.balancer == Kind::consistent_hash) return std::make_unique<HashRing>();
+  if (routing_.balancer == BalancerKind::round_robin) return std::make_unique<RoundRobin>(random_);
+  if (routing_.balancer == BalancerKind::consistent_hash) return std::make_unique<HashRing>();
   return std::make_unique<WeightedRandom>();
 }
 
@@ -177,7 +178,7 @@ Member* Router::pick(const Request& request, TimePoint now) {
 
 Member* Router::balance(const Request& request, TimePoint now) {
   if (callable_.size() == 1) return admits(*callable_.front(), request, now) ? callable_.front() : nullptr;
-  const bool keyed = routing_.balancer == Kind::consistent_hash && !request.key.empty();
+  const bool keyed = routing_.balancer == BalancerKind::consistent_hash && !request.key.empty();
   const std::uint64_t key = keyed ? stable_hash(request.key) : random_();
   auto first = groups_.begin();
   for (double left = as_fraction(key); left >= first->share.part && first + 1 != groups_.end(); ++first) {
@@ -197,8 +198,8 @@ Member* Router::pick_in(Group& group, std::uint64_t key, const Request& request,
     const std::size_t index =
         turn < kMostDraws ? group.balancer->draw(key, turn, random_) : (key + turn) % members.size();
     if (!admits(*members[index], request, now)) continue;
-    return routing_.balancer == Kind::best_of_two ? &less_loaded(members, index, request, now)
-                                                  : members[index];
+    return routing_.balancer == BalancerKind::best_of_two ? &less_loaded(members, index, request, now)
+                                                          : members[index];
   }
   return nullptr;
 }

@@ -11,7 +11,7 @@ namespace {
 
 using detail::Shape;
 using detail::StreamCore;
-using Kind = ServiceTable::Route::Kind;
+using RouteKind = ServiceTable::Route::Kind;
 
 // The others are a service's own answers, which say nothing against the server.
 bool is_trouble(Code code) {
@@ -65,7 +65,7 @@ Status ServerCall::parse(const detail::Encoded& message) {
 }
 
 bool ServerCall::intercepted() const {
-  return !server_.settings.interceptors.empty() && route_->kind != Kind::probe;
+  return !server_.settings.interceptors.empty() && route_->kind != RouteKind::probe;
 }
 
 asio::awaitable<void> ServerCall::run() {
@@ -191,7 +191,7 @@ void ServerCall::set_reply(Result<Buffer>&& reply) {
 }
 
 void ServerCall::set_error(const Error& error) {
-  if (route_->kind != Kind::gateway) return record_error(error);
+  if (route_->kind != RouteKind::gateway) return record_error(error);
   if (!outcome_) {
     outcome_ = Error(error.code(), error.message(), error.execution()).with_details(error.details());
   }
@@ -262,7 +262,7 @@ void ServerCall::count_ending(bool waited) {
 
 // A oneway call's connection logs its failures, of whatever kind.
 void ServerCall::log_failure(const Error& error) {
-  if (failure_logged_.exchange(true) || oneway_ || route_->kind > Kind::gateway) return;
+  if (failure_logged_.exchange(true) || oneway_ || route_->kind > RouteKind::gateway) return;
   loop_.log()
       .traced(span().trace)
       .warn("{} from {} failed after {}: {}: {}", method().path(), remote()->address(),
