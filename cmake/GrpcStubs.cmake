@@ -15,6 +15,7 @@ function(roost_add_grpc_stubs target messages proto)
     DEPENDS "${proto}"
     VERBATIM)
   add_library(${target} STATIC "${out}/${stem}.grpc.pb.cc")
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${target} SYSTEM PUBLIC "${out}")
   target_link_libraries(${target} PUBLIC ${messages} gRPC::grpc++)
 endfunction()

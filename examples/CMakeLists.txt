@@ -1,7 +1,9 @@
-# The greeter's CMakeLists.txt is what a user would write, so Roost's own flags are added here.
+# The CMakeLists.txt of these two is what a user would write, so Roost's own flags are added here.
+add_subdirectory(bookshop)
 add_subdirectory(greeter)
-roost_own_code(greeter-client)
-roost_own_code(greeter-server)
+foreach(program IN ITEMS bookshop-checkout bookshop-prices bookshop-stock greeter-client greeter-server)
+  roost_own_code(${program})
+endforeach()
 
 roost_add_proto(shop_api call-styles/shop.proto IMPORT_DIRS call-styles)
 roost_add_proto(numbers_api streams/numbers.proto IMPORT_DIRS streams)

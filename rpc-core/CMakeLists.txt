@@ -76,6 +76,7 @@ add_library(roost_core
   src/server/frontend.cpp
   src/server/opening.cpp
   src/server/server_call.cpp
+  src/server/server_meters.cpp
   src/server/service_table.cpp
   src/server/untyped_service.cpp
   src/server/waiting_line.cpp

@@ -130,6 +130,8 @@ target_link_libraries(codegen-tests PRIVATE awkward_api)
 target_compile_definitions(codegen-tests PRIVATE ROOST_PROTOC="${Protobuf_PROTOC_EXECUTABLE}")
 
 add_subdirectory(interop)
+add_subdirectory(faults)
+add_subdirectory(fuzz)
 
 add_test(NAME Dashboard COMMAND "${ROOST_GRPC_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/dashboard/dashboard_test.py")
 set_tests_properties(Dashboard PROPERTIES
@@ -137,6 +139,7 @@ set_tests_properties(Dashboard PROPERTIES
 
 # What operators do, through the real programs.
 foreach(journey IN ITEMS
+    bookshop.Bookshop
     calling.FirstService calling.FailedCalls calling.OtherLanguages calling.Proxy manners.Commands manners.Settings
     running.Certificates running.Metrics running.Outage steering.Deploys steering.Rules steering.Why)
   string(REPLACE "." "_test.py;" file_and_class ${journey})

@@ -1,5 +1,7 @@
 // Both kinds of handler and each style of call, in one process and with no ZooKeeper.
 #include <boost/asio/co_spawn.hpp>
+#include <boost/asio/detached.hpp>
+#include <boost/asio/io_context.hpp>
 #include <boost/asio/use_future.hpp>
 #include <future>
 #include <iostream>
@@ -64,6 +66,10 @@ int main() {
   show("with a timeout", orders.blocking().Place(500ms, item));
   show("future", orders.Place(item, roost::asio::use_future).get());
   roost::asio::co_spawn(runtime.executor(), order(orders, item), roost::asio::use_future).get();
+
+  roost::asio::io_context own;
+  roost::asio::co_spawn(own, order(orders, item), roost::asio::detached);
+  own.run();
 
   std::promise<void> called_back;
   orders.Place(item, [&](const roost::Result<shop::Amount>& left) {

@@ -17,7 +17,7 @@ void export_span(roost::Method method, const roost::Span& span, roost::TimePoint
              span.id, span.parent, roost::format_duration(roost::Clock::now() - began));
 }
 
-class Tracer final : public roost::ServerInterceptor, public roost::ClientInterceptor {
+class ClientTracer final : public roost::ClientInterceptor {
   roost::Status before(const roost::ClientContext& call) override {
     if (call.span.parent == 0) call.span.flags |= roost::Span::kSampled;  // The trace starts here.
     return {};
@@ -25,16 +25,18 @@ class Tracer final : public roost::ServerInterceptor, public roost::ClientInterc
   void after(const roost::ClientContext& call, const roost::Status& /*outcome*/) override {
     if (call.span.sampled()) export_span(call.method, call.span, call.started);
   }
+};
+
+class ServerTracer final : public roost::ServerInterceptor {
   void after(roost::Context& call, const roost::Status& /*outcome*/) override {
     if (call.span().sampled()) export_span(call.method(), call.span(), call.arrival());
   }
 };
 
 int main() {
-  const auto tracer = std::make_shared<Tracer>();
   roost::Settings settings;
-  settings.server.interceptors = {tracer};
-  settings.client.interceptors = {tracer};
+  settings.server.interceptors = {std::make_shared<ServerTracer>()};
+  settings.client.interceptors = {std::make_shared<ClientTracer>()};
   settings.metrics.more = [](roost::MetricSheet& sheet) {
     sheet.gauge("shop_open_carts", "Carts in use.", 3);
   };

@@ -21,5 +21,5 @@ int main() {
   if (!server.start()) return 1;
 
   const roost::UntypedMethod method = runtime.method("demo.Anything/Weigh");
-  std::cout << *method.call_blocking({}, "raw bytes") << '\n';
+  std::cout << *method.blocking().call("raw bytes") << '\n';
 }

@@ -164,9 +164,9 @@ TEST_P(Untyped, AHandlerTakesEveryMethodOfItsInterfaceWithAnyBytes) {
   Server server(node.runtime);
   server.add(reverser);
   ASSERT_THAT(server.start(), Succeeds());
-  EXPECT_EQ(*node.runtime.method("any.Thing/One").call_blocking({}, "\xff\0a"s), "One:a\0\xff"s);
-  EXPECT_EQ(node.runtime.method("any.Thing/Two").call_blocking({}, noise(1 << 20))->size(), (1U << 20) + 4);
-  const auto stream = node.runtime.method("any.Thing/Three").stream_blocking();
+  EXPECT_EQ(*node.runtime.method("any.Thing/One").blocking().call("\xff\0a"s), "One:a\0\xff"s);
+  EXPECT_EQ(node.runtime.method("any.Thing/Two").blocking().call(noise(1 << 20))->size(), (1U << 20) + 4);
+  const auto stream = node.runtime.method("any.Thing/Three").blocking().stream();
   EXPECT_THAT(stream.write("x"), Succeeds());
   EXPECT_EQ(stream.read(), "Three:x");
   EXPECT_THAT(stream.finish(), Succeeds());

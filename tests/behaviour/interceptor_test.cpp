@@ -122,7 +122,7 @@ TEST_P(Shipped, TheAccessLogListsCallsThatTheServerTurnsAway) {
   const CapturedLog access;
   const WiredServer server(
       settings([&](Settings& chosen) { chosen.server.interceptors = {server_access_log(access.logger())}; }));
-  EXPECT_THAT(Node(settings()).runtime.method("lab.Lab/Nope", server.address()).call_blocking({}, ""),
+  EXPECT_THAT(Node(settings()).runtime.method("lab.Lab/Nope", server.address()).blocking().call(""),
               Fails(Code::unimplemented, "Nope"));
   EXPECT_THAT(
       access.lines_with(""),

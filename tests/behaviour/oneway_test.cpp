@@ -119,7 +119,7 @@ TEST_P(Oneway, CanBeUntypedAndPassesThroughInterceptorsOnBothSides) {
     chosen.server.interceptors = {server_access_log(access.logger())};
     chosen.client.interceptors = {client_access_log(access.logger())};
   }));
-  server.runtime.method("lab.Lab/Echo").call_oneway({}, "", count_written());
+  server.runtime.method("lab.Lab/Echo").oneway().call("", count_written());
   EXPECT_TRUE(eventually([&] {
     return written == 1 && access.has("served lab.Lab/Echo") && access.has("called lab.Lab/Echo");
   }));

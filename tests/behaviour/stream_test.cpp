@@ -267,7 +267,7 @@ TEST_P(Streams, AMessageOverALimitFailsItsStreamInsteadOfGoingMissing) {
   EXPECT_THAT(sum.write(note(noise(3000))), Fails(Code::resource_exhausted, "limit of 2000"));
   EXPECT_THAT(sum.finish(), Fails(Code::resource_exhausted, "limit of 2000"));
   EXPECT_EQ(server.taps.summed, 0);
-  EXPECT_THAT(strict.runtime.method("lab.Taps/Count", server.address()).stream_blocking().finish(),
+  EXPECT_THAT(strict.runtime.method("lab.Taps/Count", server.address()).blocking().stream().finish(),
               Fails(Code::invalid_argument, "before its request"));
 }
 
@@ -315,20 +315,20 @@ TEST_P(Streams, BlockingOnALoopFailsInsteadOfDeadlocking) {
 
 TEST_P(Streams, AnUntypedCallerCanUseAnyShapeAndIsToldOfAWrongOne) {
   const auto method = [&](const char* path) { return caller.runtime.method(path, server.address()); };
-  const auto sum = method("lab.Taps/Sum").stream_blocking();
+  const auto sum = method("lab.Taps/Sum").blocking().stream();
   EXPECT_THAT(sum.write(note("", 4).SerializeAsString()), Succeeds());
   sum.close_writing();
   EXPECT_EQ(sum.read(), note("", 4).SerializeAsString());
   EXPECT_THAT(sum.finish(), Succeeds());
 
-  const auto garbled = method("lab.Taps/Sum").stream_blocking();
+  const auto garbled = method("lab.Taps/Sum").blocking().stream();
   EXPECT_THAT(garbled.write("\xff\xff\xff"), Succeeds());
   EXPECT_THAT(garbled.finish(), Fails(Code::internal, "not valid for its type"));
-  EXPECT_THAT(method("lab.Lab").call_blocking({}, ""), Fails(Code::invalid_argument, "is not a method"));
+  EXPECT_THAT(method("lab.Lab").blocking().call(""), Fails(Code::invalid_argument, "is not a method"));
   // Over gRPC the shapes differ only in their number of messages.
-  EXPECT_THAT(method("lab.Taps/Count").call_blocking({}, note("", 2).SerializeAsString()),
+  EXPECT_THAT(method("lab.Taps/Count").blocking().call(note("", 2).SerializeAsString()),
               Fails(Code::unimplemented, over(kNative) ? "is a streaming method" : "more than one message"));
-  EXPECT_THAT(method("lab.Lab/Echo").stream_blocking().finish(),
+  EXPECT_THAT(method("lab.Lab/Echo").blocking().stream().finish(),
               Fails(Code::unimplemented, over(kNative) ? "is a unary method" : "has no message"));
 }
 

@@ -131,7 +131,7 @@ TEST_P(UnknownMethods, AddNoLabels) {
   LabServer server(settings());
   Node caller(settings());
   for (const char* path : {"lab.Lab/Odd", "odd.Service/Odd"}) {
-    EXPECT_THAT(caller.runtime.method(path, server.address()).call_blocking({}, ""),
+    EXPECT_THAT(caller.runtime.method(path, server.address()).blocking().call(""),
                 Fails(Code::unimplemented, ""));
   }
   EXPECT_TRUE(

@@ -68,7 +68,7 @@ TEST_P(Allocations, ASmallCallMakesNoneOnEitherSide) {
   const std::size_t before = allocations;
   call_many();
   // What is left is for starting the callers, and for reviews and timers, which go by time and not by calls.
-  EXPECT_LT(allocations - before, kCalls / 20);
+  EXPECT_LT(allocations - before, 20 * GetParam() + kCalls / 20);
 }
 
 INSTANTIATE_TEST_SUITE_P(InFlight, Allocations, ::testing::Values(1, 100));

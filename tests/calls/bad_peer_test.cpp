@@ -215,7 +215,7 @@ TEST_F(BadServer, AGarbledReplyFailsItsCallAndAGarbledFrameItsConnection) {
 }
 
 TEST_F(BadServer, ThatWritesPastItsCreditIsCutOff) {
-  const auto stream = caller.runtime.method("any.Service/Method", listener.address()).stream_blocking();
+  const auto stream = caller.runtime.method("any.Service/Method", listener.address()).blocking().stream();
   FramePeer peer = FramePeer::accept(listener, wire::feature::kStreams);
   const std::string message =
       frame_bytes({FrameType::message, 0, peer.expect(FrameType::request).id, std::string(100'000, 'x')});
@@ -234,7 +234,7 @@ TEST_F(BadServer, ThatOffersNoFeaturesGetsPlainCallsAndTheRestFailClearly) {
   EXPECT_EQ(peer.expect(FrameType::request).flags, 0);
   EXPECT_THAT(node.lab(listener.address()).oneway().blocking().Echo(note("")),
               CallFails(Code::unimplemented, Execution::did_not_run, "does not take oneway calls"));
-  EXPECT_THAT(node.runtime.method("a.B/C", listener.address()).stream_blocking().finish(),
+  EXPECT_THAT(node.runtime.method("a.B/C", listener.address()).blocking().stream().finish(),
               CallFails(Code::unimplemented, Execution::did_not_run, "does not take streams"));
 }
 

@@ -131,7 +131,7 @@ TEST_F(GrpcClient, PastTheServersStreamsACallWaitsUnsentAndATimeoutFreesItsStrea
 
 TEST_F(GrpcClient, AStreamThatHasComeWholeOutlivesItsConnection) {
   const auto stream =
-      caller.runtime.method("any.Service/Method", "grpc://" + listener.address()).stream_blocking();
+      caller.runtime.method("any.Service/Method", "grpc://" + listener.address()).blocking().stream();
   Http2Peer peer = Http2Peer::accept(listener);
   peer.await(NGHTTP2_HEADERS);
   const std::string message = grpc_message(std::string(100'000, 'x'));

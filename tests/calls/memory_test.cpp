@@ -61,6 +61,68 @@ TEST(HeldBytes, OnewayCallsOfManySendersAreHeldBackTogetherAndAllRun) {
   EXPECT_TRUE(eventually([&] { return server.bench.entered == 200; }));
 }
 
+Settings with_room_for_eight_mebibytes_arriving() {
+  Settings settings = holding_at_most(1 << 20);
+  settings.connection.max_message_size = 1 << 20;
+  return settings;
+}
+
+TEST(HeldBytes, TheRequestsOfWaitingCallsCount) {
+  LabServer server(holding_at_most(1 << 20));
+  Node caller;
+  const Pending waiting;
+  caller.lab(server.address()).Block(note(std::string(1 << 20, 'x')), waiting.callback());
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 1; }));
+  EXPECT_THAT(caller.lab(server.address()).blocking().Echo(note("")),
+              Fails(Code::resource_exhausted, "bytes held"));
+  server.bench.released = true;
+  EXPECT_THAT(waiting.get(), Succeeds());
+  EXPECT_THAT(caller.lab(server.address()).blocking().Echo(note("")), Succeeds());
+}
+
+TEST(HeldBytes, PastHalfTheLimitThoseThatStopWithinAMessageAreDropped) {
+  const LabServer server(with_room_for_eight_mebibytes_arriving());
+  const std::string whole = request_bytes(1, "lab.Lab/Echo", std::string(1'000'000, 'x'));
+  std::vector<FramePeer> stopped;
+  while (stopped.size() < 5) {
+    stopped.emplace_back(FramePeer::dial(server.server.address()))
+        .socket.send(whole.substr(0, whole.size() - 1));
+  }
+  EXPECT_THAT(Node().lab(server.address()).blocking().Echo(note(std::string(500'000, 'x'))), Succeeds());
+  EXPECT_TRUE(
+      eventually([&] { return server.log.has("of a message unfinished while the server is short"); }));
+}
+
+TEST(HeldBytes, AtTheLimitAStreamWhoseHandlerDoesNotReadFailsAndOthersGoOn) {
+  struct Deaf final : lab::TapsService {
+    Reply<lab::Note> Sum(Context& /*context*/, Reader<lab::Note> requests) override {
+      while (!listening) co_await sleep_for(1ms);
+      while (const auto next = co_await requests.read()) continue;
+      co_return note("");
+    }
+    std::atomic<bool> listening = false;
+  } deaf;
+  Node node(with_room_for_eight_mebibytes_arriving());
+  Server server(node.runtime);
+  server.add(deaf);
+  ASSERT_THAT(server.start(), Succeeds());
+  const auto taps = node.runtime.client<lab::TapsClient>().blocking();
+  std::vector<decltype(taps.Sum())> streams;
+  while (streams.size() < 12) {
+    ASSERT_THAT(streams.emplace_back(taps.Sum()).write(note(std::string(1'000'000, 'x'))), Succeeds());
+  }
+  // It is sent after them, and is as large.
+  static_cast<void>(node.runtime.method("lab.Taps/None").blocking().call(std::string(1'000'000, 'x')));
+  deaf.listening = true;
+  std::map<Code, int> endings;
+  for (const auto& stream : streams) {
+    const Result<lab::Note> sum = stream.finish();
+    ++endings[sum ? Code::ok : sum.error().code()];
+  }
+  EXPECT_THAT(endings,
+              testing::ElementsAre(testing::Pair(Code::ok, 8), testing::Pair(Code::resource_exhausted, 4)));
+}
+
 TEST(HeldBytes, WhatIsLeftOfACancelledCallsReplyIsNotSent) {
   const LabServer server;
   FramePeer peer = ask_and_read_nothing(server, 15 << 20, wire::feature::kChunks);

@@ -93,7 +93,7 @@ TEST(Programs, AServerOutOfDescriptorsKeepsItsConnectionsSaysSoOnceAndRecovers) 
 TEST(Programs, TheCallStylesExampleShowsEachStyle) {
   Process example({program("example-call-styles")});
   EXPECT_EQ(example.wait(), 0);
-  EXPECT_EQ(example.count(": 6 left\n"), 5U);
+  EXPECT_EQ(example.count(": 6 left\n"), 6U);
   EXPECT_THAT(
       example.output(),
       HasSubstr("an error: NOT_FOUND shop.Orders/Place: shop.Stock/Count: no such item (handler ran)"));

@@ -31,8 +31,7 @@ TEST(SideBySide, EachCallsTheOthersServer) {
   const std::string stock_address = fmt::format("grpc://127.0.0.1:{}", port);
   EXPECT_EQ(server.lab(stock_address).blocking().Echo(note("hi"))->text(), "gRPC: hi");
   for (const std::string& address : {stock_address, server.address()}) {
-    EXPECT_EQ(*server.runtime.method("grpc.health.v1.Health/Check", address).call_blocking({}, ""),
-              "\x08\x01");
+    EXPECT_EQ(*server.runtime.method("grpc.health.v1.Health/Check", address).blocking().call(""), "\x08\x01");
   }
 
   ::grpc::ChannelArguments direct;

@@ -32,7 +32,8 @@ class FirstService(Stage):
     def test_a_request_is_read_as_people_save_it(self) -> None:
         server = self.serve("greeter-server", ROOST_REGISTRY="")
         saved = '\ufeff{\r\n  "name": "Zoë"\r\n}\r\n\r\n'
-        for words in ([f"@{self.write('request.json', saved)}"], ["-"], []):
+        ways: list[list[str]] = [[f"@{self.write('request.json', saved)}"], ["-"], []]
+        for words in ways:
             self.assertIn("Hello, Zoë", self.roost("call", server.address, HELLO, *words, given=saved))
         self.assertIn("did you mean name?", self.roost("call", server.address, HELLO, '{"nmae":"x"}', status=1))
         self.assertIn("No such file", self.roost("call", server.address, HELLO, "@absent.json", status=1))

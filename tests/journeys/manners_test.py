@@ -48,8 +48,8 @@ class Commands(Stage):
 
         for words in (["ls"], ["ls", "--by", "zone"], ["why", hostile], ["ls", HOSTILE], ["why", HOSTILE],
                       ["call", server.address, "demo.Greeter/Hello", json.dumps({"name": HOSTILE})]):
-            for form in ([], ["--json"]):
-                text = self.roost(*words, *form, status=None)
+            for form in ("--json=false", "--json"):
+                text = self.roost(*words, form, status=None)
                 self.assertIn("taken", text)
                 self.assertNotRegex(text, "[\x00-\x09\x0b-\x1f\x7f-\x9f]")
         self.assertEqual(self.report("why", hostile)["evidence"], HOSTILE.strip())

@@ -51,8 +51,8 @@ class Certificates(Stage):
             "bwrap", "--ro-bind", "/", "/", "--unshare-user", "--uid", "65534", "--unshare-pid", "--as-pid-1",
             "--die-with-parent", "--dev", "/dev", "--proc", "/proc", "--tmpfs", "/sys/fs/cgroup",
             "--ro-bind", self.write("cpu.max", "100000 100000"), "/sys/fs/cgroup/cpu.max", program("greeter-server"),
-            ROOST_LISTEN=address.replace("127.0.0.1", "0.0.0.0"), ROOST_ADVERTISE=address.replace("127.0.0.1", "localhost"),
-            **self.issue("server", by="ca"))
+            ROOST_LISTEN=address.replace("127.0.0.1", "0.0.0.0"),
+            ROOST_ADVERTISE=address.replace("127.0.0.1", "localhost"), **self.issue("server", by="ca"))
         self.until(lambda: "registered /" in server.log)
         with open(f"/proc/{server.pid}/task/{server.pid}/children") as children:
             inner = int(children.read())

@@ -12,14 +12,14 @@ import urllib.error
 import urllib.request
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
+ZOOKEEPER = str(ROOT / "tools/scripts/zookeeper.sh")
 PATIENCE = 60
 # No timeout may trip because the machine is slow.
 PATIENT = {"ROOST_REGISTRY_WAIT": "30s", "ROOST_CONNECT_TIMEOUT": "30s", "ROOST_CALL_TIMEOUT": "30s",
            "ROOST_SESSION_TIMEOUT": "60s", "ROOST_WARM_UP": "0s", "ROOST_THREADS": "1"}
-Value = TypeVar("Value")
 
 
 def program(name: str) -> str:
@@ -46,6 +46,16 @@ def metric(address: str, series: str) -> float:
     return sum(float(line.rsplit(" ", 1)[1]) for line in lines if line.startswith(series))
 
 
+def zookeeper_serves(address: str) -> bool:
+    host, port = address.split(":")
+    try:
+        with socket.create_connection((host, int(port)), timeout=0.5) as connection:
+            connection.sendall(b"srvr")
+            return b"Mode:" in connection.makefile("rb").read()
+    except OSError:
+        return False
+
+
 class Process(subprocess.Popen[bytes]):
     address = ""
 
@@ -62,6 +72,10 @@ class Process(subprocess.Popen[bytes]):
     @property
     def log(self) -> str:
         return (self.files / "log").read_text()
+
+    def status(self, field: str) -> int:
+        """A number of /proc's, such as VmRSS in KiB."""
+        return int(Path(f"/proc/{self.pid}/status").read_text().split(f"{field}:")[1].split()[0])
 
     def stop(self) -> int:
         self.terminate()
@@ -85,11 +99,12 @@ class Stage(unittest.TestCase):
         for process in self.processes:
             self.assertNotIn("Sanitizer", process.log)
 
-    def until(self, condition: Callable[[], Value | None]) -> Value:
+    def until(self, condition: Callable[[], Any]) -> Any:
         deadline = time.monotonic() + PATIENCE
         while not (value := condition()):
             if time.monotonic() > deadline:
-                self.fail("it never held\n" + "".join(f"--- {each.args!r}\n{each.log[-1500:]}" for each in self.processes))
+                logs = "".join(f"--- {each.args!r}\n{each.log[-1500:]}" for each in self.processes[-12:])
+                self.fail(f"it never held\n{logs}")
             time.sleep(0.02)
         return value
 
@@ -109,17 +124,8 @@ class Stage(unittest.TestCase):
         return self.processes[-1]
 
     def start_zookeeper(self) -> Process:
-        host, port = self.zookeeper_address.split(":")
-        process = self.launch(str(ROOT / "tools/scripts/zookeeper.sh"), str(self.scratch / "zookeeper"), port)
-
-        def serves() -> bool:
-            try:
-                with socket.create_connection((host, int(port)), timeout=0.5) as connection:
-                    connection.sendall(b"srvr")
-                    return b"Mode:" in connection.makefile("rb").read()
-            except OSError:
-                return False
-        self.until(serves)
+        process = self.launch(ZOOKEEPER, str(self.scratch / "zookeeper"), self.zookeeper_address.split(":")[1])
+        self.until(lambda: zookeeper_serves(self.zookeeper_address))
         return process
 
     def serve(self, name: str, *flags: str, at: str = "", **variables: str) -> Process:

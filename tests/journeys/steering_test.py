@@ -148,8 +148,9 @@ class Why(Steering):
             self.until(lambda: re.search(rf"{flapping.address} sent no .* idle event {event} of 3", monitor.log))
         self.assertEqual(len(self.story(flapping, "EVICTED")["idle_events"]), 3)
         told = self.roost("why", flapping.address)
-        for fact in (rf"EVICTED +since [\d:]+ by monitor {monitor.address}: 3 idle events within 5m", "session is alive",
-                     "2 of 3 providers of demo.Greeter are serving", "returns after 2s more of clean heartbeats"):
+        for fact in (rf"EVICTED +since [\d:]+ by monitor {monitor.address}: 3 idle events within 5m",
+                     "session is alive", "2 of 3 providers of demo.Greeter are serving",
+                     "returns after 2s more of clean heartbeats"):
             self.assertRegex(told, fact)
         self.assertRegex(self.roost("ls"), rf"{flapping.address} +EVICTED")
         flapping.send_signal(signal.SIGCONT)

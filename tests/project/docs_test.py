@@ -30,10 +30,18 @@ class Docs(unittest.TestCase):
         tables = (ROOT / "docs/settings.md").read_text() + (ROOT / "docs/monitor.md").read_text()
         self.assertEqual(dict(re.findall(r"^\| `([a-z-]+)` \| (?:`([^`]*)`)? ?\|", tables, re.MULTILINE)), real)
 
-    def test_each_link_leads_to_a_file(self) -> None:
+    def test_each_link_leads_to_a_file_and_a_heading(self) -> None:
         for page in PAGES:
-            for target in re.findall(r"\]\(([^)#:]+)[#)]", page.read_text()):
-                self.assertTrue((page.parent / target).exists(), f"{page}: {target}")
+            for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", page.read_text()):
+                target = page.parent / name if name else page
+                self.assertTrue(target.exists(), f"{page}: {name}")
+                if anchor:
+                    headings = re.findall(r"^#+ (.*)", target.read_text().lower(), re.MULTILINE)
+                    self.assertIn(anchor, [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings], page)
+
+    def test_the_readme_lists_every_page(self) -> None:
+        for page in PAGES[1:]:
+            self.assertIn(f"](docs/{page.name}) |", PAGES[0].read_text())
 
 
 if __name__ == "__main__":

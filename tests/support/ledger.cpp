@@ -4,10 +4,12 @@ namespace roost::test {
 
 Reply<lab::Note> Ledger::Charge(Context& context, const lab::Note& request) {
   ++runs;
+  on_run(request);
   if (failure != Code::ok) co_return Error(failure, "as tuned");
   const std::chrono::milliseconds time(request.number() + extra_ms);
   if (time.count() > 0) co_await sleep_for(time);
   lab::Note reply;
+  reply.set_text(request.text());
   reply.set_served_by(context.server_address().to_string());
   co_return reply;
 }

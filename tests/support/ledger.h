@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 
 #include "lab.roost.h"
 #include "roost/roost.h"
@@ -12,6 +13,7 @@ class Ledger final : public lab::LedgerService {
   std::atomic<int> runs = 0;
   std::atomic<std::int64_t> extra_ms = 0;
   std::atomic<Code> failure = Code::ok;
+  std::function<void(const lab::Note&)> on_run = [](const lab::Note& /*request*/) {};
 
  private:
   Reply<lab::Note> Charge(Context& context, const lab::Note& request) override;

@@ -40,7 +40,7 @@ void print_reply(const std::string& bytes, const Target& target) {
 Status converse(const std::shared_ptr<Target>& target, const CallOptions& options) {
   const std::optional<std::string> only =
       target->schema().client_streaming() ? std::nullopt : std::optional(target->read_request());
-  const auto stream = target->method().stream_blocking(options);
+  const auto stream = target->method().blocking().stream(options);
   std::promise<Status> mistake;
   std::future<Status> mistaken = mistake.get_future();
   std::thread([target, stream, only, mistake = std::move(mistake)]() mutable {
@@ -87,7 +87,7 @@ class CallCommand final : public Subcommand {
     if (target->schema().client_streaming() || target->schema().server_streaming()) {
       require(converse(target, options));
     } else {
-      print_reply(*target->method().call_blocking(options, target->read_request()), *target);
+      print_reply(*target->method().blocking().call(options, target->read_request()), *target);
     }
     return true;
   }

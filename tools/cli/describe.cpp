@@ -34,8 +34,9 @@ std::string type_of(const pb::FieldDescriptor& field) {
     return fmt::format("map<{}, {}>", type_of(*field.message_type()->field(0)),
                        type_of(*field.message_type()->field(1)));
   }
-  if (field.message_type() != nullptr) return std::string(field.message_type()->full_name());
-  return std::string(field.enum_type() != nullptr ? field.enum_type()->full_name() : field.type_name());
+  if (field.message_type() != nullptr) return fmt::to_string(field.message_type()->full_name());
+  return field.enum_type() != nullptr ? fmt::to_string(field.enum_type()->full_name())
+                                      : fmt::to_string(field.type_name());
 }
 
 // What was asked for, and every type that it leads to but Protobuf's own, as a report and as text.

@@ -28,6 +28,8 @@ Error cut_off(const Frontend::DrainReport& report, Duration timeout) {
 
 class Server::State {
  public:
+  enum class Role { provider, callbacks, pages_only };
+
   State(Runtime& runtime, ServerSettings settings) : runtime_(runtime), settings_(std::move(settings)) {}
 
   void add(Service& service) {
@@ -38,18 +40,17 @@ class Server::State {
     if (Status added = services_.add(service); !added && mistake_) mistake_ = added;
   }
 
-  Status start_unless_serving() {
-    return phase_ == Phase::serving ? Status() : start(&State::listen_and_publish);
-  }
+  Status start_unless_serving() { return phase_ == Phase::serving ? Status() : start(Role::provider); }
 
-  Status start(Status (State::*serve)()) {
+  Status start(Role role) {
     if (Status allowed = check_may_block("starting a server"); !allowed) return allowed;
     const std::scoped_lock lock(mutex_);
     if (phase_ != Phase::fresh) return failed_precondition("a server starts only once");
-    Status started = serve == &State::listen || has_services()
+    Status started = role == Role::pages_only || has_services()
                          ? prepare()
                          : failed_precondition("the server has no service: add one before starting it");
-    if (started) started = (this->*serve)();
+    if (started) started = role == Role::callbacks ? take_callbacks() : listen();
+    if (started && role == Role::provider && !services_.implementations().empty()) started = publish();
     phase_ = started ? Phase::serving : Phase::stopped;
     if (!started) {
       metrics_.reset();
@@ -58,49 +59,6 @@ class Server::State {
       frontend_.reset();
     }
     return started;
-  }
-
-  Status listen_and_publish() {
-    const Status listening = listen();
-    return listening && !services_.implementations().empty() ? publish() : listening;
-  }
-
-  Status listen() {
-    if (const auto& tls = runtime_.hub().transports().tls;
-        tls && tls->required() && !tls->has_certificate() && !settings_.plain_callers) {
-      return failed_precondition(
-          "TLS is required, so a server needs tls-certificate and tls-key; or set plain-callers");
-    }
-    if (!settings_.probe_listen.empty()) {
-      probe_port_.emplace(runtime_.loops(), probes_.pages(), runtime_.settings().connection,
-                          runtime_.hub().transports());
-      if (Status opened = probe_port_->open(settings_.probe_listen); !opened) return opened;
-    }
-    const auto bound = frontend_->listen(*parse_listen_address(settings_.listen));
-    if (!bound) return bound.error();
-    const auto advertised = services_.implementations().empty()
-                                ? Advertised{*bound, "it registers nothing"}
-                                : choose_advertised(*bound, settings_.advertise, settings_.advertise_from,
-                                                    runtime_.registry().servers(), this_host());
-    if (!advertised) return advertised.error();
-    address_ = advertised->address;
-    frontend_->serve(address_, instance_);
-    log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
-    if (advertised->local_only) {
-      log().warn("other hosts cannot dial {}; if they should, set advertise or advertise-from", address_);
-    }
-    return {};
-  }
-
-  Status take_callbacks() {
-    ClientHub& hub = runtime_.hub();
-    if (hub.callbacks_claimed().exchange(true)) {
-      return already_exists("another server takes this runtime's callbacks");
-    }
-    takes_callbacks_ = true;
-    frontend_->serve_callbacks(
-        [&hub](EventLoop& loop, detail::CallSink* sink) { hub.pool(loop.index()).set_callback_sink(sink); });
-    return {};
   }
 
   Status stop() {
@@ -195,9 +153,48 @@ class Server::State {
     frontend_.emplace(runtime_.loops(), services_, settings_, effective.connection, transports);
     metrics_ = runtime_.add_metrics([this](MetricSheet& sheet) {
       services_.write_metrics(sheet);
-      sheet.gauge("roost_server_held_bytes", "Unread replies and unfinished oneway calls.",
+      sheet.gauge("roost_server_held_bytes",
+                  "Unread replies, the requests of unfinished calls, and messages that are still arriving.",
                   frontend_->held_bytes());
     });
+    return {};
+  }
+
+  Status listen() {
+    if (const auto& tls = runtime_.hub().transports().tls;
+        tls && tls->required() && !tls->has_certificate() && !settings_.plain_callers) {
+      return failed_precondition(
+          "TLS is required, so a server needs tls-certificate and tls-key; or set plain-callers");
+    }
+    if (!settings_.probe_listen.empty()) {
+      probe_port_.emplace(runtime_.loops(), probes_.pages(), runtime_.settings().connection,
+                          runtime_.hub().transports());
+      if (Status opened = probe_port_->open(settings_.probe_listen); !opened) return opened;
+    }
+    const auto bound = frontend_->listen(*parse_listen_address(settings_.listen));
+    if (!bound) return bound.error();
+    const auto advertised = services_.implementations().empty()
+                                ? Advertised{*bound, "it registers nothing"}
+                                : choose_advertised(*bound, settings_.advertise, settings_.advertise_from,
+                                                    runtime_.registry().servers(), this_host());
+    if (!advertised) return advertised.error();
+    address_ = advertised->address;
+    frontend_->serve(address_, instance_);
+    log().info("listening on {}; advertising {} ({})", *bound, address_, advertised->reason);
+    if (advertised->local_only) {
+      log().warn("other hosts cannot dial {}; if they should, set advertise or advertise-from", address_);
+    }
+    return {};
+  }
+
+  Status take_callbacks() {
+    ClientHub& hub = runtime_.hub();
+    if (hub.callbacks_claimed().exchange(true)) {
+      return already_exists("another server takes this runtime's callbacks");
+    }
+    takes_callbacks_ = true;
+    frontend_->serve_callbacks(
+        [&hub](EventLoop& loop, detail::CallSink* sink) { hub.pool(loop.index()).set_callback_sink(sink); });
     return {};
   }
 
@@ -273,9 +270,9 @@ Server::~Server() {
 }
 
 void Server::add(Service& service) { state_->add(service); }
-Status Server::start() { return state_->start(&State::listen_and_publish); }
-Status Server::start_callbacks() { return state_->start(&State::take_callbacks); }
-Status Server::start_without_services() { return state_->start(&State::listen); }
+Status Server::start() { return state_->start(State::Role::provider); }
+Status Server::start_callbacks() { return state_->start(State::Role::callbacks); }
+Status Server::start_without_services() { return state_->start(State::Role::pages_only); }
 
 Server::Phase Server::phase() const { return state_->phase(); }
 Status Server::stop() { return state_->stop(); }

@@ -78,7 +78,7 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::number("max-concurrent-calls", server.max_concurrent_calls,
                      "Calls that a server works on at once", 1),
       Option::number("max-held-bytes", server.max_held_bytes,
-                     "A server's unread replies and unfinished oneway calls", 1024, 1024 * kGibibyte),
+                     "What a server holds of requests and unread replies", 1024, 1024 * kGibibyte),
       Option::duration("drain-timeout", server.drain_timeout,
                        "How long a stopping server waits for calls in flight"),
 

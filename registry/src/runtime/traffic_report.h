@@ -9,12 +9,12 @@ namespace roost {
 class TrafficReport {
  public:
   TrafficReport(const ServiceTable& services, TimePoint now)
-      : services_(services), earlier_(services.read_meters()), earlier_at_(now) {}
+      : services_(services), earlier_(services.meters().by_interface()), earlier_at_(now) {}
 
   void add_to(v1::BeatRequest& beat, TimePoint now) {
     using Milliseconds = std::chrono::duration<double, std::milli>;
     const std::chrono::duration<double> time = now - std::exchange(earlier_at_, now);
-    for (const auto& [interface, reading] : services_.read_meters()) {
+    for (const auto& [interface, reading] : services_.meters().by_interface()) {
       const Meter::Reading gain = reading.since(std::exchange(earlier_[interface], reading));
       if (gain.calls() == 0 || time.count() <= 0) continue;
       v1::Traffic& traffic = *beat.add_traffic();

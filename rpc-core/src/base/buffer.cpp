@@ -8,6 +8,7 @@ namespace roost {
 namespace {
 
 constexpr std::size_t kSmallestBlock = 64;
+constexpr std::size_t kTakenOnTrust = std::size_t{256} << 10;
 
 thread_local BufferPool* current_pool = nullptr;
 
@@ -31,6 +32,11 @@ void Buffer::grow(std::size_t room) {
   Buffer larger(size() + room);  // Blocks double in size, so adding to one takes linear time.
   larger.commit(view().copy(larger.end_, size()));
   swap(larger);
+}
+
+void Buffer::reserve_towards(std::size_t total) {
+  if (total <= size()) return;
+  reserve(total <= std::max(kTakenOnTrust, 16 * size()) ? total - size() : kTakenOnTrust / 4);
 }
 
 Buffer Buffer::share(std::size_t count) const {

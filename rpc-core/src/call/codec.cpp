@@ -34,8 +34,7 @@ Result<Buffer> encode(const Message& message, std::size_t limit) {
   const std::size_t size = message.ByteSizeLong();
   if (size > limit) return message_too_large(size, limit, "the sender's");
   Buffer bytes(size);
-  message.SerializeWithCachedSizesToArray(
-      static_cast<std::uint8_t*>(static_cast<void*>(bytes.spare().data())));
+  message.SerializeWithCachedSizesToArray(as_octets(bytes.spare().data()));
   bytes.commit(size);
   return bytes;
 }

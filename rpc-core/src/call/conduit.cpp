@@ -56,7 +56,8 @@ Conduit::Conduit(Hookup& hookup)
       stream_(std::move(hookup.stream)),
       side_(hookup.side),
       budget_(hookup.budget),
-      unsent_(budget_) {}
+      unsent_(budget_),
+      intake_(hookup.arriving) {}
 
 void Conduit::start(const Hookup& hookup) {
   remote_ = std::make_shared<FarEnd>(loop_, *stream_, weak_from_this());
@@ -121,6 +122,7 @@ bool Conduit::read() {
   take_input(input.bytes);
   undelivered_ = true;
   deliver();
+  if (intake_.on_read(input.bytes)) count_unfinished();
   loop_.worked(input.bytes, now);
   return true;
 }
@@ -206,13 +208,25 @@ void Conduit::count_unsent() {
   const std::size_t bytes = owed();
   if (bytes < unsent_.bytes()) reviews_without_progress_ = 0;
   unsent_.set(bytes);
-  if (bytes != 0 && !review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewMemoryEvery);
+  if (bytes != 0) review_memory_later();
+}
+
+void Conduit::count_unfinished() {
+  if (!reading()) return;
+  if (!intake_.count(unfinished_input())) {
+    return reject("the server is at its limit of memory for messages that are still arriving");
+  }
+  if (intake_.bytes() != 0) review_memory_later();
+}
+
+void Conduit::review_memory_later() {
+  if (!review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewMemoryEvery);
 }
 
 void Conduit::pause_if_pressed() {
   if (budget_ == nullptr || !reading() || !budget_->pressed()) return;
   paused_ = true;
-  if (!review_.pending()) review_.start(loop_.timers(), loop_.now() + kReviewMemoryEvery);
+  review_memory_later();
 }
 
 void Conduit::resume() {
@@ -220,6 +234,7 @@ void Conduit::resume() {
 }
 
 void Conduit::review_memory() {
+  const auto alive = shared_from_this();
   if (!budget_->pressed()) {
     paused_ = false;
     settle_later();
@@ -227,7 +242,12 @@ void Conduit::review_memory() {
     return reject(
         fmt::format("it leaves {} bytes unread while the server is short of memory", unsent_.bytes()));
   }
-  if (paused_ || unsent_.bytes() != 0) review_.start(loop_.timers(), loop_.now() + kReviewMemoryEvery);
+  if (paused_ || unsent_.bytes() != 0) review_memory_later();
+  if (intake_.bytes() != 0) count_unfinished();
+  if (!intake_.review(!stalled())) {
+    reject(fmt::format("it leaves {} bytes of a message unfinished while the server is short of memory",
+                       intake_.bytes()));
+  }
 }
 
 void Conduit::on_alarm() {
@@ -266,6 +286,7 @@ void Conduit::end(const Error& reason, Ending ending) {
   timer_.cancel();
   review_.cancel();
   unsent_.set(0);
+  intake_.count(0);
   stream_->close();
   if (events_) events_->closed(reason.message(), ending == Ending::broken);
   observer_.on_closed(*this, reason);

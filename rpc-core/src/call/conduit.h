@@ -6,6 +6,7 @@
 #include "base/write_queue.h"
 #include "call/event_reporter.h"
 #include "call/hookup.h"
+#include "call/intake.h"
 
 namespace roost {
 
@@ -62,6 +63,8 @@ class Conduit : public detail::Connection,
   virtual void take_input(std::size_t count) = 0;
   // Acts on what has been read. False if it stopped early because it is `stalled` or no longer `reading`.
   virtual bool deliver_input() = 0;
+  // The bytes of messages that have yet to arrive whole.
+  virtual std::size_t unfinished_input() const = 0;
   // Whether to leave input unread for now.
   virtual bool stalled() const { return false; }
   // Bytes may have left. It comes at least after each congestion.
@@ -114,6 +117,8 @@ class Conduit : public detail::Connection,
   void deliver();
   void settle();
   void count_unsent();
+  void count_unfinished();
+  void review_memory_later();
   void review_memory();
   void on_alarm();
   void count_connection(int change);
@@ -145,6 +150,7 @@ class Conduit : public detail::Connection,
 
   MemoryBudget* budget_;
   MemoryBudget::Share unsent_;
+  Intake intake_;
   int reviews_without_progress_ = 0;
   bool paused_ = false;
   Timer review_{[this] { review_memory(); }};

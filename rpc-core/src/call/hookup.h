@@ -25,6 +25,7 @@ struct Hookup {
   TimePoint handshake_deadline;
   // An acceptor's.
   MemoryBudget* budget = nullptr;
+  MemoryBudget* arriving = nullptr;
   std::string first_bytes{};       // Read from the stream already.
   std::optional<Error> refusal{};  // If set, the peer is only told this.
   std::uint64_t instance = 0;

@@ -6,8 +6,8 @@
 
 namespace roost {
 
-// Counts the bytes that a whole server holds for others: replies that callers have not read, and oneway calls
-// that have not finished. A call that is answered and sent at once never touches it. Thread-safe.
+// Counts bytes that a whole server holds for others. A small call that is answered and sent at once never
+// touches it. Thread-safe.
 class MemoryBudget {
  public:
   explicit MemoryBudget(std::size_t most) : most_(most) {}

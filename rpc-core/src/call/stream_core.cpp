@@ -20,6 +20,7 @@ StreamCore::Step StreamCore::try_read(StoredMessage& message) {
   if (inbox_.empty()) return ready(Want::message) ? Step::over : Step::wait;
   message = std::move(inbox_.front());
   inbox_.pop_front();
+  count_unread(unread_ - message.view().size());
   gzipped_ = message.gzipped;
   read_bytes_ += cost_of(message.view().size());
   if (read_bytes_ >= kCreditStep) flush_soon();
@@ -46,6 +47,12 @@ StreamCore::Step StreamCore::try_write(Result<Buffer>& message) {
     flush_soon();
   }
   return Step::done;
+}
+
+bool StreamCore::count_unread(std::size_t bytes) {
+  const std::size_t steps = bytes / kUnreadStep;
+  return std::exchange(unread_, bytes) / kUnreadStep == steps || !on_unread_ ||
+         on_unread_(steps * kUnreadStep);
 }
 
 bool StreamCore::ready(Want want) const {
@@ -121,6 +128,7 @@ void StreamCore::abort(const Error& error) {
     if (outcome_ && !*outcome_) return;
     outcome_ = error.with_execution(end_ == End::handler ? Execution::ran : Execution::may_have_run);
     inbox_.clear();
+    count_unread(0);
     wake();
   }
   if (on_abort_) on_abort_();
@@ -190,12 +198,16 @@ bool StreamCore::receive(const Encoded& message, bool gzipped) {
   } else {
     stored.flat = Buffer::copy_of(message.flat);  // Sharing would pin a whole read buffer for each.
   }
-  const std::scoped_lock lock(mutex_);
+  std::unique_lock lock(mutex_);
   if (peer_ended_) return false;
   const bool had_credit = peer_credit_ > 0;
   peer_credit_ -= cost_of(message.size());
-  if (!outcome_) inbox_.push_back(std::move(stored));
+  if (outcome_) return had_credit;
+  inbox_.push_back(std::move(stored));
   wake();
+  if (count_unread(unread_ + message.size())) return had_credit;
+  lock.unlock();
+  abort(resource_exhausted("the server is at its limit of memory for messages that wait to be read"));
   return had_credit;
 }
 

@@ -2,40 +2,34 @@
 
 namespace roost {
 
-detail::Extras& CallOptions::copy_extras() {
-  const auto copy = extras_ ? std::make_shared<detail::Extras>(*extras_) : std::make_shared<detail::Extras>();
-  extras_ = copy;
-  return *copy;
-}
-
 CallOptions CallOptions::metadata(std::string_view key, std::string value) const {
   CallOptions changed = *this;
-  changed.copy_extras().metadata.add(key, std::move(value));
+  unshare(changed.extras_).metadata.add(key, std::move(value));
   return changed;
 }
 
 CallOptions CallOptions::metadata(const Metadata& entries) const {
   CallOptions changed = *this;
-  Metadata& own = changed.copy_extras().metadata;
+  Metadata& own = unshare(changed.extras_).metadata;
   for (const auto& [key, value] : entries.entries()) own.add(key, value);
   return changed;
 }
 
 CallOptions CallOptions::attachment(const Attachment& bytes) const {
   CallOptions changed = *this;
-  changed.copy_extras().attachment.append(bytes);
+  unshare(changed.extras_).attachment.append(bytes);
   return changed;
 }
 
 CallOptions CallOptions::key(std::string key) const {
   CallOptions changed = *this;
-  changed.copy_extras().key = std::move(key);
+  unshare(changed.extras_).key = std::move(key);
   return changed;
 }
 
 CallOptions CallOptions::gzip(bool wanted) const {
   CallOptions changed = *this;
-  changed.copy_extras().gzip = wanted;
+  unshare(changed.extras_).gzip = wanted;
   return changed;
 }
 

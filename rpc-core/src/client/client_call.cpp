@@ -127,16 +127,9 @@ Status ClientCall::prepare_extras() {
   const Lineage* lineage = options().lineage_.get();
   if (lineage != nullptr && !lineage->trace_state.empty() && lineage->span.trace == span.trace &&
       !(extras && extras->metadata.get(Span::kStateHeader))) {
-    own_extras().metadata.add(Span::kStateHeader, lineage->trace_state);
+    unshare(extras).metadata.add(Span::kStateHeader, lineage->trace_state);
   }
   return extras ? check_sendable(*extras, message_limit()) : Status();
-}
-
-// The caller's options may share them with other calls.
-Extras& ClientCall::own_extras() {
-  const auto own = extras ? std::make_shared<Extras>(*extras) : std::make_shared<Extras>();
-  extras = own;
-  return *own;
 }
 
 // Tracing libraries put the span that they have made for a call into its metadata.
@@ -144,13 +137,13 @@ void ClientCall::adopt_given_span() {
   const auto header = extras ? extras->metadata.get(Span::kHeader) : std::nullopt;
   if (!header) return;
   span = Span::parse(*header).value_or(span);
-  own_extras().metadata.erase(Span::kHeader);
+  unshare(extras).metadata.erase(Span::kHeader);
 }
 
 Status ClientCall::run_before_interceptors() {
   if (channel_->interceptors().empty()) return {};
   Metadata added;
-  Metadata& metadata = extras ? own_extras().metadata : added;
+  Metadata& metadata = extras ? unshare(extras).metadata : added;
   Status passed;
   try {
     while (passed && interceptors_entered_ < channel_->interceptors().size()) {
@@ -160,7 +153,7 @@ Status ClientCall::run_before_interceptors() {
   } catch (...) {
     passed = internal("an interceptor threw: " + exception_text(std::current_exception()));
   }
-  if (!added.empty()) own_extras().metadata = std::move(added);
+  if (!added.empty()) unshare(extras).metadata = std::move(added);
   return passed;
 }
 

@@ -24,7 +24,7 @@ class Inbox {
   const std::optional<Prefix>& prefix();
   // Of the next message, which must have a prefix.
   bool is_whole() const { return bytes_.size() >= prefix_->size; }
-  void make_room() { bytes_.reserve(prefix_->size - std::min(prefix_->size, bytes_.size())); }
+  void make_room() { bytes_.reserve_towards(prefix_->size); }
   // The next message, which must be whole. It is valid until the next `append` or `release`.
   std::string_view take();
 

@@ -131,6 +131,7 @@ class Session : public Conduit, protected detail::StreamOutlet {
   std::span<char> input_room() final;
   void take_input(std::size_t count) final;
   bool deliver_input() final;
+  std::size_t unfinished_input() const final;
   void on_progress() final;
   void say_goodbye(const Error& reason) final;
 

@@ -56,6 +56,10 @@ class ServerConnection final : public detail::ServingOnly<Conduit>, private deta
   bool stalled() const override { return input_.size() >= kReadSize && (running() || congested()); }
   bool running() const { return request_ && request_->call != nullptr; }
 
+  std::size_t unfinished_input() const override {
+    return request_ && !running() ? request_->reader.body().size() : 0;
+  }
+
   bool deliver_input() override {
     serve_requests();
     return true;

@@ -37,13 +37,12 @@ void Meter::move_to_bucket_of(Duration latency) {
 }
 
 void Meter::add_to(Reading& reading) const {
-  std::transform(ended_.begin(), ended_.end(), reading.ended.begin(), reading.ended.begin(),
-                 std::plus<std::uint64_t>());
+  std::transform(ended_.begin(), ended_.end(), reading.ended.begin(), reading.ended.begin(), std::plus<>());
   reading.begun += begun_;
   reading.retries += retries_;
   reading.queued += queued_;
   std::transform(latencies_.begin(), latencies_.end(), reading.latencies.begin(), reading.latencies.begin(),
-                 std::plus<std::uint64_t>());
+                 std::plus<>());
   reading.total_nanoseconds += total_nanoseconds_;
 }
 

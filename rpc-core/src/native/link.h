@@ -46,6 +46,7 @@ class Link : public Conduit {
   std::span<char> input_room() final { return decoder_.prepare(); }
   void take_input(std::size_t count) final;
   bool deliver_input() final;
+  std::size_t unfinished_input() const final { return decoder_.unfinished(); }
   // Only one side ever stops reading, or each could wait for the other to start.
   bool stalled() const final { return side() == Side::acceptor && (paused() || owes_too_much()); }
   std::size_t owed() const final { return std::min(unsent_answers_, outbox_.unsent()); }

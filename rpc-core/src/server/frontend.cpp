@@ -41,7 +41,8 @@ class Frontend::Shard final : public Connection::Observer {
                   std::move(stream),
                   Side::acceptor,
                   loop_.now() + server_.connection.connect_timeout,
-                  &server_.memory};
+                  &server_.memory,
+                  &server_.arriving};
     const auto opening = std::make_shared<Opening>(std::move(hookup), server_.transports,
                                                    std::bind_front(&Shard::on_opened, this));
     openings_.emplace(opening.get(), opening);

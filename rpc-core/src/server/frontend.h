@@ -31,7 +31,7 @@ class Frontend {
 
   // For any thread.
   std::size_t connections() const { return shared_.connections; }
-  std::size_t held_bytes() const { return shared_.memory.used(); }
+  std::size_t held_bytes() const { return shared_.memory.used() + shared_.arriving.used(); }
 
   struct DrainReport {
     std::vector<std::string> unconfirmed;  // Their addresses.

@@ -38,6 +38,7 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   }
   if (is_stream(request.shape)) {
     stream_ = std::make_shared<StreamCore>(loop_, StreamCore::End::handler, message_limit());
+    stream_->set_on_unread([this](std::size_t bytes) { return unread_.count(bytes); });
     stream_->open(*responder.outlet(), request.id);
   } else if (Status parsed = parse(request.message); !parsed) {
     admission_.leave();
@@ -279,6 +280,7 @@ void ServerCall::end_stream() {
   if (const Status carried = stream_->outcome(); !carried) outcome_ = carried.error();
   stream_->flush();
   std::exchange(stream_, nullptr)->finish({});
+  unread_.count(0);
 }
 
 void ServerCall::run_after_interceptors() {
@@ -297,7 +299,9 @@ void ServerCall::run_after_interceptors() {
 void ServerCall::watch(TaskGroup::Task& task) {
   task_ = &task;
   admission_.count_as_waiting();
-  oneway_ ? held_.set(detail::oneway_cost(payload_size_)) : deadline_timer_.start(loop_.timers(), deadline());
+  if (oneway_) return held_.set(detail::oneway_cost(payload_size_));
+  if (payload_size_ > kLargestKeptRequest) held_.set(payload_size_);
+  deadline_timer_.start(loop_.timers(), deadline());
 }
 
 void ServerCall::trim() {

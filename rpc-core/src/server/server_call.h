@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "call/intake.h"
 #include "call/protocol.h"
 #include "io/task_group.h"
 #include "server/admission.h"
@@ -84,6 +85,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   Admission admission_;
   Neighbours& neighbours_;
   MemoryBudget::Share held_{&server_.memory};
+  Intake unread_{&server_.arriving};  // Of a stream.
 
   const ServiceTable::Route* route_ = nullptr;
   std::unique_ptr<detail::Message> request_;  // Kept between calls, so that its fields keep their memory.

@@ -74,32 +74,20 @@ Status ServiceTable::open(const ServerSettings& settings, std::size_t loops, boo
   // A stream may hold its thread for hours, so none waits for one, or takes one from the unary calls.
   WorkerPool& for_streams = pools_.emplace_back(settings.stream_workers, 0, "streams");
   WorkerPool& for_pages = pools_.emplace_back(kPageWorkers, kPageQueue, "pages");
-  const auto meters = [&](std::string_view interface, std::string_view method) {
-    return metrics
-               ? meters_.try_emplace({interface, method.empty() ? "*" : method}, loops).first->second.data()
-               : nullptr;
-  };
+
   for_each_route([&](Route& route) {
     route.workers = is_stream(route.handler->shape) ? &for_streams : &for_calls;
     if (route.kind >= Route::Kind::page) route.workers = &for_pages;
-    route.meters = meters(description_of(*route.service).interface, route.handler->method.name());
+    if (!metrics) return;
+    route.meters = meters_.add(description_of(*route.service).interface, route.handler->method.name(),
+                               route.kind == Route::Kind::registered, loops);
   });
-  meters_of_unknown_ = meters(Gateway::kAnyInterface, {});
+  if (metrics) meters_of_unknown_ = meters_.add(Gateway::kAnyInterface, {}, false, loops);
   // An interface sorts before its methods, so a method's own pool wins.
   for (const auto& [name, limits] : settings.limits) {
     if (Status applied = apply(name, limits); !applied) return applied;
   }
   return {};
-}
-
-std::map<std::string, Meter::Reading> ServiceTable::read_meters() const {
-  std::map<std::string, Meter::Reading> readings;
-  for (const auto& [name, meters] : meters_) {
-    const std::string interface(name.first);
-    if (!implementations_.contains(interface)) continue;
-    for (const Meter& meter : meters) meter.add_to(readings[interface]);
-  }
-  return readings;
 }
 
 Meter* ServiceTable::meters_for(std::string_view path) const {
@@ -109,13 +97,7 @@ Meter* ServiceTable::meters_for(std::string_view path) const {
 }
 
 void ServiceTable::write_metrics(MetricSheet& sheet) const {
-  for (const auto& [name, meters] : meters_) {
-    Meter::Reading reading;
-    for (const Meter& meter : meters) meter.add_to(reading);
-    if (reading.begun != 0 || implementations_.contains(std::string(name.first))) {
-      reading.write(sheet, "server", {{"interface", name.first}, {"method", name.second}});
-    }
-  }
+  meters_.write(sheet);
   for (const WorkerPool& pool : pools_) {
     const std::size_t jobs = pool.unfinished();
     const std::size_t busy = std::min(jobs, pool.threads());

@@ -8,10 +8,10 @@
 
 #include "call/protocol.h"
 #include "io/worker_pool.h"
-#include "metrics/meter.h"
 #include "roost/server/server_settings.h"
 #include "roost/server/service.h"
 #include "roost/server/untyped_service.h"
+#include "server/server_meters.h"
 
 namespace roost {
 
@@ -80,8 +80,7 @@ class ServiceTable {
   Meter* meters_for(std::string_view path) const;
   void write_metrics(MetricSheet& sheet) const;
 
-  // By interface, of those that are registered.
-  std::map<std::string, Meter::Reading> read_meters() const;
+  const ServerMeters& meters() const { return meters_; }
 
  private:
   const Route* find_untyped(std::string_view path, bool stream) const;
@@ -95,8 +94,7 @@ class ServiceTable {
   std::map<std::string, std::string> implementations_;
   Schemas schemas_;
   const Gateway* gateway_ = nullptr;
-  std::map<std::pair<std::string_view, std::string_view>, std::vector<Meter>>
-      meters_;  // By interface and method.
+  ServerMeters meters_;
   Meter* meters_of_unknown_ = nullptr;
   std::list<Gate> gates_;
   std::list<WorkerPool> pools_;

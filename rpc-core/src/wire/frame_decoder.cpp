@@ -49,7 +49,7 @@ void FrameDecoder::allow(std::uint32_t features, std::size_t max_message_size) {
 std::span<char> FrameDecoder::prepare() {
   const std::size_t missing = awaited_size_ > buffer_.size() ? awaited_size_ - buffer_.size() : kLeastRead;
   if (buffer_.spare().size() < missing) {
-    buffer_.reserve(std::max(buffer_.size() + missing, kReadSize) - buffer_.size());
+    buffer_.reserve_towards(std::max(buffer_.size() + missing, kReadSize));
   }
   // Whatever is read past a large frame must be copied to the next buffer, so read little of it.
   const std::size_t most = awaited_size_ > kReadSize ? missing + kLeastRead : kReadSize;

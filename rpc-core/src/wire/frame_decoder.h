@@ -29,6 +29,8 @@ class FrameDecoder {
   // Gives the buffer back unless it holds part of a frame, so that an idle connection has none.
   void release();
 
+  // What has come of frames that `next` has yet to return.
+  std::size_t unfinished() const { return buffer_.size() + (joining_ ? joined_.size() : 0); }
   // Whether a frame is arriving in chunks.
   bool joining() const { return joining_.has_value(); }
 

@@ -33,9 +33,6 @@ struct Option {
         name, help, names, [&value] { return static_cast<std::size_t>(value); },
         [&value](std::size_t index) { value = static_cast<Enum>(index); });
   }
-  static Option by_index(std::string name, std::string help, const std::vector<std::string>& names,
-                         const std::function<std::size_t()>& get,
-                         const std::function<void(std::size_t)>& set);
 
   // The same, with a flag of one letter too.
   [[nodiscard]] Option or_letter(char abbreviation) const {
@@ -52,6 +49,11 @@ struct Option {
   std::function<Status()> check;  // Of the variable as it is, however it was set.
   bool hidden = false;
   char letter = 0;
+
+ private:
+  static Option by_index(std::string name, std::string help, const std::vector<std::string>& names,
+                         const std::function<std::size_t()>& get,
+                         const std::function<void(std::size_t)>& set);
 };
 
 }  // namespace roost

@@ -27,8 +27,7 @@ class Cluster;
 class Runtime {
  public:
   // Throws roost::Exception if a setting or a TLS file is not valid, or the metrics' own port is taken. It
-  // does not wait
-  // for ZooKeeper.
+  // does not wait for ZooKeeper.
   explicit Runtime(Settings settings = {});
   // Uses `registry` in place of the one that the settings name.
   Runtime(Settings settings, std::shared_ptr<Registry> registry);

@@ -42,6 +42,9 @@ class Buffer {
   void reserve(std::size_t room) {
     if (spare().size() < room) grow(room);
   }
+  // Makes room on the way to holding `total` bytes: all of it once a good part has come, so that a length
+  // which a peer merely declares costs little.
+  void reserve_towards(std::size_t total);
   void append(std::string_view bytes) {
     reserve(bytes.size());
     commit(bytes.copy(end_, bytes.size()));

@@ -83,6 +83,10 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
 
   // `on_abort` is called on the user's thread.
   void set_on_abort(std::function<void()> on_abort) { on_abort_ = std::move(on_abort); }
+  // It is told, on any thread, of the bytes that wait to be read, in whole steps of kUnreadStep. If it
+  // returns false the stream fails.
+  static constexpr std::size_t kUnreadStep = std::size_t{64} << 10;
+  void set_on_unread(std::function<bool(std::size_t)> on_unread) { on_unread_ = std::move(on_unread); }
   void open(StreamOutlet& outlet, std::uint64_t id);
   // Leaves the connection. True if nothing had been written, so that the stream can open on another.
   bool detach();
@@ -102,6 +106,7 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   };
 
   bool ready(Want want) const;
+  bool count_unread(std::size_t bytes);
   bool may_send_now() const;
   void flush_soon();
   void flush_locked();
@@ -111,6 +116,7 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   const End end_;
   const std::size_t own_limit_;
   std::function<void()> on_abort_;
+  std::function<bool(std::size_t)> on_unread_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -122,6 +128,7 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   bool flush_posted_ = false;
 
   std::deque<StoredMessage> inbox_;
+  std::size_t unread_ = 0;
   std::int64_t peer_credit_ = kWindow;
   std::int64_t read_bytes_ = 0;  // Not yet given back as credit.
   bool peer_ended_ = false;

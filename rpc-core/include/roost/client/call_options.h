@@ -54,8 +54,6 @@ class CallOptions {
  private:
   friend class detail::ClientCall;
 
-  detail::Extras& copy_extras();
-
   TimePoint deadline(TimePoint now, Duration default_timeout) const {
     if (timeout_) return std::min(latest_, now + *timeout_);
     // A parent that waits for ever, as a stream may, has no deadline to pass on.

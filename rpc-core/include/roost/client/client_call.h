@@ -106,7 +106,6 @@ class ClientCall : public OutboundCall {
   void arrive();
   void begin(TimePoint now);
   Status prepare_extras();
-  Extras& own_extras();
   void adopt_given_span();
   void limit_opening(TimePoint from);
   void on_reply(const Encoded& message, TimePoint now) override;

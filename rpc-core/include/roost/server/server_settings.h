@@ -55,8 +55,8 @@ struct ServerSettings {
   std::size_t stream_workers = 256;
   // Of calls that wait for something. Each loop may also be running one that has not yet had to.
   std::size_t max_concurrent_calls = 16'384;
-  // For all connections together: replies that callers have not read, and oneway calls that have not
-  // finished.
+  // For all connections together: unread replies and the requests of unfinished calls. Messages that are
+  // still arriving may take as much again.
   std::size_t max_held_bytes = std::size_t{1} << 30;
   // By "<interface>" or "<interface>/<method>". A call must be within both.
   std::map<std::string, Limits> limits{};

@@ -1,0 +1,133 @@
+"""What peers may do to a server that has a cap on its memory, while a well-behaved caller loses no call."""
+
+import contextlib
+import gzip
+import resource
+import socket
+import struct
+import unittest
+from collections.abc import Iterator
+
+from stage import Stage, http, metric, program
+
+MIB = 1 << 20
+HELLO = b"demo.Greeter/Hello"
+PREFACE = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n"
+
+
+def frame(kind: int, body: bytes = b"", call: int = 0, flags: int = 0, size: int | None = None) -> bytes:
+    return struct.pack("<BBBBIQ", 0x1e, 1, kind, flags, len(body) if size is None else size, call) + body
+
+
+def request(message: bytes, method: bytes = HELLO) -> bytes:
+    return struct.pack("<Q25xH", 30_000_000, len(method)) + method + message
+
+
+def h2(kind: int, body: bytes = b"", stream: int = 0, flags: int = 0) -> bytes:
+    return len(body).to_bytes(3, "big") + struct.pack(">BBI", kind, flags, stream) + body
+
+
+def grpc_head(stream: int) -> bytes:
+    fields = {b":method": b"POST", b":scheme": b"http", b":authority": b"a", b":path": b"/" + HELLO,
+              b"content-type": b"application/grpc"}
+    block = b"".join(b"\0%c%s%c%s" % (len(key), key, len(value), value) for key, value in fields.items())
+    return h2(1, block, stream, 4)
+
+
+NATIVE = frame(1, struct.pack("<II", 0x1f, 16 * MIB))
+HTTP2 = PREFACE + h2(4)
+POST = b"POST /%s HTTP/1.1\r\ncontent-type: application/json\r\n" % HELLO
+
+
+class Limits(Stage):
+    def setUp(self) -> None:
+        super().setUp()
+        most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
+        self.address = self.reserve()
+        self.server = self.launch("prlimit", f"--data={512 * MIB}", program("greeter-server"), "--listen", self.address,
+                                  "--max-held-bytes", str(64 * MIB), ROOST_REGISTRY="")
+        self.until(lambda: "listening on" in self.server.log)
+        self.load = self.start_load(self.address, HELLO.decode(), '{"name":"x"}', "--rate", "100")
+
+    def tearDown(self) -> None:
+        try:
+            self.outlast_a_second_of(self.load)
+            report = self.finish_load(self.load)
+            self.assertEqual((report["errors"], report["first_error"]), (0, ""))
+            self.assertNotIn("bad_alloc", self.server.log)
+            self.assertIsNone(self.server.poll())
+        finally:
+            super().tearDown()
+
+    def connect(self) -> socket.socket:
+        host, port = self.address.split(":")
+        return self.enterContext(socket.create_connection((host, int(port)), timeout=30))
+
+    def answer_to(self, sent: bytes, holding: bytes) -> bool:
+        peer, answer = self.connect(), b""
+        peer.sendall(sent)
+        while holding not in answer and (more := peer.recv(65536)):
+            answer += more
+        return holding in answer
+
+    def pour(self, parts: Iterator[bytes]) -> None:
+        """Sends until the server stops taking it, and reads nothing."""
+        peer = self.connect()
+        peer.settimeout(0.3)
+        with contextlib.suppress(OSError):
+            for part in parts:
+                peer.sendall(part)
+
+    def test_a_length_of_four_gibibytes(self) -> None:
+        self.assertTrue(self.answer_to(NATIVE + frame(2, call=1, size=(1 << 32) - 1), b"oversized"))
+        self.assertTrue(self.answer_to(POST + b"content-length: 4294967296\r\n\r\n", b" 413 "))
+        self.pour(iter([HTTP2, grpc_head(1), h2(0, b"\0\xff\xff\xff\xff", 1)]))
+        self.until(lambda: 'code="RESOURCE_EXHAUSTED"' in http(self.address, "/metrics")[1])
+
+    def test_lengths_that_are_allowed_and_never_sent(self) -> None:
+        for _ in range(100):
+            self.pour(iter([NATIVE, frame(2, b"some", 1, size=32 * MIB)]))
+            self.pour(iter([HTTP2, grpc_head(1), h2(0, b"\0\x01\0\0\0some", 1)]))
+            self.pour(iter([POST, b"content-length: 16000000\r\n\r\nsome"]))
+
+    def test_a_compression_bomb(self) -> None:
+        bomb = gzip.compress(bytes(600 * MIB), 1)
+        lying = bomb[:-4] + struct.pack("<I", MIB)
+        for packed, cause in ((bomb, b"inflates to over"), (lying, b"damaged")):
+            self.assertTrue(self.answer_to(NATIVE + frame(2, request(packed), 1, flags=0x40), cause))
+
+    def test_deep_nesting(self) -> None:
+        self.assertTrue(self.answer_to(NATIVE + frame(2, request(b"\x13" * MIB), 1), b"not a valid"))
+        self.assertIn("nested over 64", http(self.address, f"/{HELLO.decode()}", '{"a":' * MIB)[1])
+
+    def test_ten_thousand_silent_connections(self) -> None:
+        for number in range(10_000):
+            self.connect().sendall((b"", NATIVE, HTTP2)[number % 3])
+        self.until(lambda: metric(self.address, 'roost_connections{side="server"}') > 6000)
+
+    def test_peers_that_send_most_of_a_large_message_and_stop(self) -> None:
+        for _ in range(20):
+            self.pour(iter([NATIVE, frame(2, call=1, size=16 * MIB), *[bytes(MIB)] * 15]))
+            self.pour(iter([POST, b"content-length: 16000000\r\n\r\n", *[b" " * MIB] * 15]))
+            self.pour(iter([HTTP2, *(grpc_head(stream) + h2(0, b"\0\0\x03\xf0\0" + bytes(250_000), stream)
+                                     for stream in range(1, 120, 2))]))
+        self.assertIn("while the server is short of memory", self.server.log)
+        self.until(lambda: metric(self.address, "roost_server_held_bytes") < 32 * MIB)
+        self.assertEqual(http(self.address, f"/{HELLO.decode()}", '{"name": "%s"}' % ("x" * MIB))[0], 200)
+
+    def test_peers_that_never_read(self) -> None:
+        call = request(b"\n\x80\x80\x04" + b"x" * 65536)
+        for _ in range(20):
+            self.pour(iter([NATIVE, *(frame(2, call, number) for number in range(1, 1400, 2))]))
+
+    def test_floods_of_pings_cancels_and_resets(self) -> None:
+        self.pour(iter([NATIVE, *[frame(5) * 10_000] * 500]))
+        self.pour(iter([NATIVE, *[frame(4, call=1) * 10_000] * 100]))
+        self.pour(iter([HTTP2, *[h2(6, bytes(8)) * 10_000] * 100]))
+        self.pour(iter([HTTP2, *[h2(4) * 10_000] * 100]))
+        self.pour(iter([HTTP2, *(grpc_head(stream) + h2(3, b"\0\0\0\x08", stream) for stream in range(1, 200_000, 2))]))
+
+
+if __name__ == "__main__":
+    unittest.main()
