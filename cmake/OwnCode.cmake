@@ -19,6 +19,9 @@ function(roost_own_code target)
     -Wimplicit-fallthrough -Wdouble-promotion $<$<BOOL:${ROOST_WARNINGS_AS_ERRORS}>:-Werror>)
   # g++ mistakes the recycling allocator of Asio's coroutine frames for a mismatch, depending on what it inlines.
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-mismatched-new-delete>)
+  if(CMAKE_UNITY_BUILD) # To g++, every file of such a build is a header.
+    target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-subobject-linkage>)
+  endif()
   if(arg_ASIO)
     target_precompile_headers(${target} PRIVATE
       <utility> <boost/asio/any_io_executor.hpp> <boost/asio/awaitable.hpp> <boost/asio/io_context.hpp>

@@ -61,12 +61,6 @@ TEST(HeldBytes, OnewayCallsOfManySendersAreHeldBackTogetherAndAllRun) {
   EXPECT_TRUE(eventually([&] { return server.bench.entered == 200; }));
 }
 
-Settings with_room_for_eight_mebibytes_arriving() {
-  Settings settings = holding_at_most(1 << 20);
-  settings.connection.max_message_size = 1 << 20;
-  return settings;
-}
-
 TEST(HeldBytes, TheRequestsOfWaitingCallsCount) {
   LabServer server(holding_at_most(1 << 20));
   Node caller;
@@ -81,7 +75,9 @@ TEST(HeldBytes, TheRequestsOfWaitingCallsCount) {
 }
 
 TEST(HeldBytes, PastHalfTheLimitThoseThatStopWithinAMessageAreDropped) {
-  const LabServer server(with_room_for_eight_mebibytes_arriving());
+  Settings settings = holding_at_most(8 << 20);
+  settings.connection.max_message_size = 1 << 20;
+  const LabServer server(settings);
   const std::string whole = request_bytes(1, "lab.Lab/Echo", std::string(1'000'000, 'x'));
   std::vector<FramePeer> stopped;
   while (stopped.size() < 5) {
@@ -102,15 +98,16 @@ TEST(HeldBytes, AtTheLimitAStreamWhoseHandlerDoesNotReadFailsAndOthersGoOn) {
     }
     std::atomic<bool> listening = false;
   } deaf;
-  Node node(with_room_for_eight_mebibytes_arriving());
+  Node node(holding_at_most(7 << 20));
   Server server(node.runtime);
   server.add(deaf);
   ASSERT_THAT(server.start(), Succeeds());
   const auto taps = node.runtime.client<lab::TapsClient>().blocking();
   std::vector<decltype(taps.Sum())> streams;
   while (streams.size() < 12) {
-    ASSERT_THAT(streams.emplace_back(taps.Sum()).write(note(std::string(1'000'000, 'x'))), Succeeds());
+    ASSERT_THAT(streams.emplace_back(taps.Sum()).write(note("")), Succeeds());  // It waits until it is open.
   }
+  for (const auto& stream : streams) ASSERT_THAT(stream.write(note(std::string(1'000'000, 'x'))), Succeeds());
   // It is sent after them, and is as large.
   static_cast<void>(node.runtime.method("lab.Taps/None").blocking().call(std::string(1'000'000, 'x')));
   deaf.listening = true;

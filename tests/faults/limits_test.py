@@ -112,9 +112,27 @@ class Limits(Stage):
             self.pour(iter([POST, b"content-length: 16000000\r\n\r\n", *[b" " * MIB] * 15]))
             self.pour(iter([HTTP2, *(grpc_head(stream) + h2(0, b"\0\0\x03\xf0\0" + bytes(250_000), stream)
                                      for stream in range(1, 120, 2))]))
-        self.assertIn("while the server is short of memory", self.server.log)
-        self.until(lambda: metric(self.address, "roost_server_held_bytes") < 32 * MIB)
+        self.assertIn("at its limit of memory for messages that are still arriving", self.server.log)
+        self.until(lambda: metric(self.address, "roost_server_held_bytes") < 64 * MIB)
         self.assertEqual(http(self.address, f"/{HELLO.decode()}", '{"name": "%s"}' % ("x" * MIB))[0], 200)
+
+    def test_peers_that_trickle(self) -> None:
+        sent = [NATIVE + frame(2, request(b""), 1), HTTP2 + grpc_head(1), POST + b"content-length: 2\r\n\r\n{}"] * 100
+        peers = [self.connect() for _ in sent]
+        for place in range(max(map(len, sent))):
+            for peer, whole in zip(peers, sent):
+                peer.sendall(whole[place:place + 1])
+        self.until(lambda: 'code="INVALID_ARGUMENT"} 200\n' in http(self.address, "/metrics")[1])
+
+    def test_exhausted_descriptors(self) -> None:
+        resource.prlimit(self.server.pid, resource.RLIMIT_NOFILE, (100, 100))
+        peers = [self.connect() for _ in range(200)]
+        self.until(lambda: "cannot accept connections" in self.server.log)
+        self.outlast_a_second_of(self.load)
+        self.assertEqual(self.server.log.count("cannot accept connections"), 1)
+        for peer in peers:
+            peer.close()
+        self.assertEqual(http(self.address, "/readyz")[0], 200)
 
     def test_peers_that_never_read(self) -> None:
         call = request(b"\n\x80\x80\x04" + b"x" * 65536)

@@ -6,9 +6,8 @@
 
 namespace roost {
 
-// A connection's or a stream's part of the messages that have yet to reach a server's handlers. It decides
-// who must go when there are too many: first those that have stopped sending, and at the limit whoever adds
-// to them.
+// One connection's part of the messages that are still arriving at a server. It decides who must go when
+// there are too many: first those that have stopped sending, and at the limit whoever adds to them.
 class Intake {
  public:
   // Less than this is not counted, so that small calls write to nothing that loops share.
@@ -26,7 +25,7 @@ class Intake {
     return budget_ != nullptr;
   }
 
-  // Each is false if its holder must go.
+  // Each is false if the connection must be closed.
   bool count(std::size_t unfinished) {
     const std::size_t before = bytes();
     share_.set(unfinished < kLeastCounted ? 0 : unfinished);

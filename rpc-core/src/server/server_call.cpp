@@ -38,7 +38,7 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   }
   if (is_stream(request.shape)) {
     stream_ = std::make_shared<StreamCore>(loop_, StreamCore::End::handler, message_limit());
-    stream_->set_on_unread([this](std::size_t bytes) { return unread_.count(bytes); });
+    stream_->set_on_unread([this](std::size_t bytes) { return count_unread(bytes); });
     stream_->open(*responder.outlet(), request.id);
   } else if (Status parsed = parse(request.message); !parsed) {
     admission_.leave();
@@ -57,6 +57,12 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   failure_logged_.store(false, std::memory_order_relaxed);
   if (route.meters != nullptr) route.meters[loop_.index()].begin();
   return {};
+}
+
+bool ServerCall::count_unread(std::size_t bytes) {
+  const bool fits = bytes < unread_.bytes() || !server_.memory.spent();
+  unread_.set(bytes);
+  return fits;
 }
 
 Status ServerCall::parse(const detail::Encoded& message) {
@@ -280,7 +286,7 @@ void ServerCall::end_stream() {
   if (const Status carried = stream_->outcome(); !carried) outcome_ = carried.error();
   stream_->flush();
   std::exchange(stream_, nullptr)->finish({});
-  unread_.count(0);
+  unread_.set(0);
 }
 
 void ServerCall::run_after_interceptors() {

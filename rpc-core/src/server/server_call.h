@@ -2,7 +2,6 @@
 
 #include <optional>
 
-#include "call/intake.h"
 #include "call/protocol.h"
 #include "io/task_group.h"
 #include "server/admission.h"
@@ -62,6 +61,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   void set_reply(Result<Buffer>&& reply) override;
   void set_error(const Error& error) override;
 
+  bool count_unread(std::size_t bytes);
   Status parse(const detail::Encoded& message);
   asio::awaitable<void> run_in_stages();
   asio::awaitable<Status> prepare();
@@ -85,7 +85,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   Admission admission_;
   Neighbours& neighbours_;
   MemoryBudget::Share held_{&server_.memory};
-  Intake unread_{&server_.arriving};  // Of a stream.
+  MemoryBudget::Share unread_{&server_.memory};  // Of a stream.
 
   const ServiceTable::Route* route_ = nullptr;
   std::unique_ptr<detail::Message> request_;  // Kept between calls, so that its fields keep their memory.

@@ -20,7 +20,7 @@ struct ServerShared {
   std::atomic<std::size_t> waiting_calls = 0;
   std::atomic<std::size_t> connections = 0;
   MemoryBudget memory{settings.max_held_bytes};
-  // Messages that have partly come, or wait in a stream. They are counted apart, so that they cannot have
+  // Messages that have partly come. They are counted apart, so that they cannot have
   // whole calls refused.
   MemoryBudget arriving{std::max(settings.max_held_bytes, 8 * connection.max_message_size)};
 };
