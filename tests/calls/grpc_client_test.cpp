@@ -1,3 +1,5 @@
+#include "base/base64.h"
+#include "call/error_details.h"
 #include "support/eventually.h"
 #include "support/http2_peer.h"
 #include "support/lab.h"
@@ -36,6 +38,19 @@ class GrpcClient : public ::testing::Test {
     return call;
   }
 
+  auto start_stream() {
+    return caller.runtime.method("any.Service/Method", "grpc://" + listener.address()).blocking().stream();
+  }
+
+  // The outcome of a call that a new server answers with these bytes.
+  Result<lab::Note> answered(const std::string& bytes) {
+    const Pending call = start();
+    Http2Peer peer = Http2Peer::accept(listener);
+    peer.answer(1);
+    peer.socket.send(bytes);
+    return call.get();
+  }
+
   Socket listener = Socket::listen();
   Node caller;
   lab::LabClient lab = caller.lab("grpc://" + listener.address());
@@ -72,7 +87,7 @@ TEST_F(GrpcClient, ASentCallMayHaveRunUnlessItsStreamWasRefused) {
       {headers_frames(11, {{":status", "503"}}) + data_frames(11, "<html>", true),
        may_have(Code::unavailable, "HTTP status 503, and not in gRPC")},
       {headers_frames(13, grpc_head()) + data_frames(13, grpc_message(""), true),
-       may_have(Code::internal, "without a gRPC status")},
+       may_have(Code::unknown, "without a gRPC status")},
       {reply(15, grpc_message("cut").substr(0, 6)), may_have(Code::internal, "cut short")},
       {reply(17, "\0\xff\xff\xff\xff"s), may_have(Code::resource_exhausted, "over the caller's limit")},
       {headers_frames(19, {{":status", "100"}}) + reply(19), Succeeds()},
@@ -89,6 +104,80 @@ TEST_F(GrpcClient, ASentCallMayHaveRunUnlessItsStreamWasRefused) {
     peer->socket.send(bytes);
     EXPECT_THAT(call.get(), outcome);
   }
+}
+
+TEST_F(GrpcClient, TheTimeoutComesFirstAndMetadataLast) {
+  const Pending call = start(CallOptions().gzip(true).metadata("key", "value"));
+  EXPECT_THAT(Http2Peer::accept(listener).await(NGHTTP2_HEADERS).names,
+              ElementsAre(":method", ":scheme", ":path", ":authority", "grpc-timeout", "content-type", "te",
+                          "grpc-accept-encoding", "grpc-encoding", "traceparent", "key"));
+}
+
+TEST_F(GrpcClient, AStatusWhoseTextEndsInASpaceArrives) {
+  EXPECT_THAT(
+      answered(headers_frames(1, grpc_head({{"grpc-status", "5"}, {"grpc-message", "no user "}}), true)),
+      Fails(Code::not_found, "no user "));
+}
+
+TEST_F(GrpcClient, AnInformationalHeadIsSkippedWhole) {
+  const auto outcome = answered(headers_frames(1, {{":status", "103"}, {"link", "</a.css>"}}) + reply(1));
+  EXPECT_THAT(outcome, Succeeds());
+  EXPECT_THAT(outcome.metadata().entries(), IsEmpty());
+}
+
+TEST_F(GrpcClient, MetadataThatCannotBeReadIsNotBlamedOnTheCallersArgument) {
+  EXPECT_THAT(
+      answered(headers_frames(1, grpc_head({{"key-bin", "!"}})) + data_frames(1, grpc_message(""), false) +
+               headers_frames(1, {{"grpc-status", "0"}}, true)),
+      Fails(Code::internal, "'key-bin' is not base64"));
+}
+
+TEST_F(GrpcClient, DetailsThatContradictTheStatusAreNotBelieved) {
+  Metadata packed;
+  const Error other = detail::pack_details(not_found("").with_detail(note("a")), packed);
+  const auto outcome = answered(headers_frames(
+      1,
+      grpc_head({{"grpc-status", "7"}, {"grpc-status-details-bin", to_base64(packed.entries()[0].second)}}),
+      true));
+  ASSERT_THAT(outcome, Fails(Code::permission_denied, ""));
+  EXPECT_THAT(outcome.error().details(), IsEmpty());
+}
+
+TEST_F(GrpcClient, AGrpcStatusCountsOverTheHttpStatusHoweverLateItComes) {
+  const Pending call = start();
+  Http2Peer peer = Http2Peer::accept(listener);
+  peer.answer(1);
+  peer.socket.send(headers_frames(1, {{":status", "503"}}) + data_frames(1, "<html>", false) +
+                   http2_frame(NGHTTP2_PING, 0, 0, "12345678"));
+  peer.await(NGHTTP2_PING);
+  peer.socket.send(headers_frames(1, {{"grpc-status", "7"}}, true));
+  EXPECT_THAT(call.get(), Fails(Code::permission_denied, ""));
+}
+
+TEST_F(GrpcClient, ALongPageThatIsNotGrpcIsNotWaitedOut) {
+  EXPECT_THAT(
+      answered(headers_frames(1, {{":status", "404"}}) + data_frames(1, std::string(200'000, 'x'), false)),
+      Fails(Code::unimplemented, "HTTP status 404"));
+}
+
+TEST_F(GrpcClient, AStreamThatFailsWithinAMessageHasItsServersStatus) {
+  const auto stream = start_stream();
+  Http2Peer peer = Http2Peer::accept(listener);
+  peer.await(NGHTTP2_HEADERS);
+  peer.socket.send(headers_frames(1, grpc_head()) +
+                   data_frames(1, grpc_message("whole") + grpc_message("cut").substr(0, 6), false) +
+                   headers_frames(1, {{"grpc-status", "14"}, {"grpc-message", "going"}}, true));
+  EXPECT_EQ(stream.read(), "whole");
+  EXPECT_THAT(stream.finish(), Fails(Code::unavailable, "going"));
+}
+
+TEST_F(GrpcClient, AStreamThatTheServerEndsFirstIsResetWithoutAnError) {
+  const auto stream = start_stream();
+  Http2Peer peer = Http2Peer::accept(listener);
+  peer.await(NGHTTP2_HEADERS);
+  peer.socket.send(headers_frames(1, grpc_head({{"grpc-status", "0"}}), true));
+  EXPECT_EQ(peer.await(NGHTTP2_RST_STREAM).number(), NGHTTP2_NO_ERROR);
+  EXPECT_THAT(stream.finish(), Succeeds());
 }
 
 TEST_F(GrpcClient, ACallPastAGoawayIsMadeAgainOnANewConnectionAndTheRestFinish) {
@@ -130,8 +219,7 @@ TEST_F(GrpcClient, PastTheServersStreamsACallWaitsUnsentAndATimeoutFreesItsStrea
 }
 
 TEST_F(GrpcClient, AStreamThatHasComeWholeOutlivesItsConnection) {
-  const auto stream =
-      caller.runtime.method("any.Service/Method", "grpc://" + listener.address()).blocking().stream();
+  const auto stream = start_stream();
   Http2Peer peer = Http2Peer::accept(listener);
   peer.await(NGHTTP2_HEADERS);
   const std::string message = grpc_message(std::string(100'000, 'x'));

@@ -1,3 +1,4 @@
+#include "base/base64.h"
 #include "support/eventually.h"
 #include "support/http2_peer.h"
 #include "support/lab.h"
@@ -8,6 +9,7 @@ namespace {
 
 using namespace std::string_literals;
 using ::testing::Contains;
+using ::testing::Key;
 using ::testing::Pair;
 
 MATCHER_P2(HasStatus, code, text, "") {
@@ -100,7 +102,7 @@ TEST_F(GrpcServer, ABadRequestFailsAloneAndSaysWhy) {
   EXPECT_THAT(call("lab.Lab/Echo", {{"a", std::string(40'000, 'x')}, {"b", std::string(40'000, 'x')}}),
               HasStatus(Code::resource_exhausted, "over the limit of 65536"));
   const auto unknown = call("lab.Lab/Echo", {{"grpc-encoding", "snappy"}});
-  EXPECT_THAT(unknown, HasStatus(Code::unimplemented, "'snappy' is not supported"));
+  EXPECT_THAT(unknown, HasStatus(Code::unimplemented, "not supported: use gzip or identity"));
   EXPECT_THAT(unknown.headers, Contains(Pair("grpc-accept-encoding", "identity,gzip")));
   EXPECT_THAT(call("lab.Lab/Echo", {}, grpc_message("", 1)),
               HasStatus(Code::internal, "grpc-encoding is not gzip"));
@@ -114,6 +116,57 @@ TEST_F(GrpcServer, ABadRequestFailsAloneAndSaysWhy) {
   EXPECT_THAT(call("lab.Lab/Echo", {}, grpc_message("", 2)), HasStatus(Code::internal, "unknown flags"));
   EXPECT_EQ(server.bench.entered, 0);
   EXPECT_THAT(call("lab.Lab/Echo"), HasStatus(Code::ok, ""));
+}
+
+TEST_F(GrpcServer, AValueWithSpacesAroundItIsTaken) {
+  EXPECT_THAT(call("lab.Lab/Mirror", {{"key", " value "}}).headers, Contains(Pair("key", "value")));
+}
+
+TEST_F(GrpcServer, OnlyGrpcsOwnHeaderSaysHowMessagesAreCompressed) {
+  const std::string packed = grpc_message(detail::gzip("").view(), 1);
+  EXPECT_THAT(call("lab.Lab/Echo", {{"grpc-encoding", "gzip"}, {"content-encoding", "identity"}}, packed),
+              HasStatus(Code::ok, ""));
+  EXPECT_THAT(call("lab.Lab/Echo", {{"content-encoding", "gzip"}}, packed), HasStatus(Code::internal, ""));
+}
+
+TEST_F(GrpcServer, DetailsGoOnlyWithAnErrorOfTheirOwnCode) {
+  const std::string key = "grpc-status-details-bin";
+  const Headers of_not_found{{key, to_base64("\x08\x05")}};
+  const auto trailers = [&](const lab::Note& request) {
+    return call("lab.Lab/Mirror", of_not_found, message(request)).headers;
+  };
+  EXPECT_THAT(trailers(note("", 5)), Contains(of_not_found[0]));
+  EXPECT_THAT(trailers(note("", 0)), Not(Contains(Key(key))));
+  EXPECT_THAT(trailers(note("", 7)), Not(Contains(Key(key))));
+  EXPECT_THAT(from_base64(trailers(note("detail", 7))[key]).value_or(""), HasSubstr("lab.Note"));
+}
+
+TEST_F(GrpcServer, AFailureTellsItsTraceToACallerThatSentNone) {
+  const std::string trace = call("lab.Lab/Throw", {}, message(note("spanner"))).headers["roost-trace"];
+  ASSERT_EQ(trace.size(), 32U);
+  EXPECT_THAT(server.log.lines_with("spanner"), ElementsAre(HasSubstr(trace)));
+  EXPECT_THAT(
+      call("lab.Lab/Throw", {{"traceparent", fmt::format("00-{}-00000000000000aa-00", trace)}}).headers,
+      Not(Contains(Key("roost-trace"))));
+}
+
+TEST_F(GrpcServer, AfterItsCallersGoawayItFinishesTheCallsAndCloses) {
+  peer.socket.send(whole_call(1, "lab.Lab/Block") + http2_frame(NGHTTP2_GOAWAY, 0, 0, std::string(8, '\0')));
+  ping(peer);
+  server.bench.released = true;
+  EXPECT_THAT(peer.answer(1), HasStatus(Code::ok, ""));
+  EXPECT_EQ(peer.await(NGHTTP2_GOAWAY).number(1), NGHTTP2_NO_ERROR);
+  EXPECT_FALSE(peer.next());
+}
+
+TEST_F(GrpcServer, AWatchOfAnUnknownServiceIsToldSoEvenInADrain) {
+  peer.socket.send(headers_frames(1, grpc_request("grpc.health.v1.Health/Watch")));
+  ping(peer);
+  auto stopped = std::async(std::launch::async, [&] { return server.server.stop(); });
+  peer.await(NGHTTP2_GOAWAY);
+  peer.socket.send(data_frames(1, grpc_message("\x0a\x04none"), true));
+  EXPECT_EQ(peer.answer(1).body, grpc_message("\x08\x03"));
+  peer.socket.close();
 }
 
 TEST_F(GrpcServer, ACallerThatIsStillSendingIsToldToStop) {

@@ -94,7 +94,8 @@ TEST_F(Http, EachMistakeHasItsStatusAndSaysWhatIsWrongAndTheConnectionGoesOn) {
       {post("lab.Lab/Nope", "{}"), 404, R"("code":"unimplemented","message":"lab.Lab has no method 'Nope')"},
       {post("grpc.health.v1.Health/Watch", "{}"), 501, "is a streaming method"},
       {"GET /lab.Lab/Echo HTTP/1.1\r\n\r\n", 405, "allow: POST"},
-      {post("lab.Lab/Echo", "{}", kJson + "Connect-Timeout-Ms: soon\r\n"s), 400, "'soon' is malformed"},
+      {post("lab.Lab/Echo", "{}", kJson + "Connect-Timeout-Ms: soon\r\n"s), 400,
+       "connect-timeout-ms is malformed"},
       {post("lab.Lab/Echo", "{}", kJson + "Content-Encoding: br\r\n"s), 501, "use gzip or identity"},
       {post("lab.Lab/Echo", "{}", kJson + "Content-Encoding: gzip\r\n"s), 400, "damaged"},
       {post("lab.Lab/Echo", detail::gzip(std::string(17 << 20, ' ')).view(),
@@ -107,6 +108,21 @@ TEST_F(Http, EachMistakeHasItsStatusAndSaysWhatIsWrongAndTheConnectionGoesOn) {
   }
   EXPECT_EQ(server.bench.entered, 0);
   EXPECT_THAT(ask(post("grpc.health.v1.Health/Check", "{}")), EndsWith(R"({"status":"SERVING"})"));
+}
+
+TEST_F(Http, NoRefusalQuotesAHeadersValueOrTheQuery) {
+  std::vector<std::string> requests{"POST http://lab?key=a/hunter2 HTTP/1.1\r\n\r\n"};
+  // A line that is indented by mistake continues the value before it.
+  for (const char* name : {"Connect-Timeout-Ms", "Grpc-Timeout", "Content-Encoding", "Grpc-Encoding",
+                           "Connect-Protocol-Version", "Transfer-Encoding", "Key-Bin"}) {
+    requests.push_back(
+        post("lab.Lab/Echo", "{}", fmt::format("{}{}: 1\r\n Authorization: hunter2\r\n", kJson, name)));
+  }
+  for (const std::string& request : requests) {
+    reconnect(server);
+    EXPECT_THAT(ask(request), AllOf(HasSubstr("did_not_run"), Not(HasSubstr("hunter2"))));
+  }
+  EXPECT_FALSE(server.log.has("hunter2"));
 }
 
 TEST_F(Http, AHandlersErrorHasTheFittingStatusAndItsTextStaysText) {
@@ -152,7 +168,7 @@ TEST_F(Http, WhatCannotBeReadPastIsRefusedAtOnceAndEndsTheConnection) {
       {chunked + "1;" + std::string(200'000, 'x'), 431, "over the limit of 65536"},
       {head("lab.Lab/Echo", fmt::format("Big: {:70000}\r\n", 'x')), 431, "over the limit of 65536"},
       {head("lab.Lab/Echo", "Transfer-Encoding: gzip\r\n") + post("lab.Lab/Echo", "{}"), 501,
-       "'gzip' is not supported"},
+       "only transfer-encoding is chunked"},
       {head("lab.Lab/Echo", "Content-Length: 5\r\nTransfer-Encoding: chunked\r\n") + "0\r\n\r\n", 400,
        "malformed"},
       {head("lab.Lab/Echo", "Content-Length: 1\r\nContent-Length: 2\r\n") + "{}", 400, "malformed"},

@@ -82,6 +82,17 @@ TEST_P(Tls, AServerIsCheckedByNameAndNeverByAddress) {
   }
 }
 
+TEST_P(Tls, AnAddressThatIsSetAsTheNameIsCheckedAndNeverIndicated) {
+  Settings settings = with(authority.settings());
+  settings.tls.server_name = "127.0.0.9";
+  EXPECT_THAT(call(settings, LabServer(with(authority.settings("IP:127.0.0.9"))).address()), Succeeds());
+  EXPECT_THAT(call(settings, LabServer(with(authority.settings("IP:127.0.0.1"))).address()),
+              refused("is not for the IP address"));
+  const Socket listener = Socket::listen();
+  const auto pending = std::async(std::launch::async, [&] { return call(settings, listener.address()); });
+  EXPECT_THAT(listener.accept().receive(), Not(HasSubstr("127.0.0.9")));
+}
+
 TEST_P(Tls, AServerThatIsExpiredOrOfAnotherCaIsNamedAsSuch) {
   const LabServer expired(with(authority.settings(authority.issue("DNS:lab.Lab", -1h))));
   EXPECT_TRUE(expired.log.has("it has expired"));
@@ -229,6 +240,36 @@ TEST(TlsFiles, EachMistakeStopsTheStartAndIsNamed) {
     EXPECT_THAT([&] { const LabServer server(with(mistake.first)); },
                 ::testing::ThrowsMessage<Exception>(HasSubstr(mistake.second)));
   }
+}
+
+TEST(TlsFiles, AKeyThatIsGivenInPlaceOfItsFileIsNeverQuoted) {
+  const Authority authority;
+  const std::string key = authority.issue("").key;
+  const std::string line = key.substr(key.find('\n') + 1, 64);
+  for (const auto file : {&TlsSettings::key, &TlsSettings::certificate, &TlsSettings::ca}) {
+    for (const std::string& given : {key, line}) {
+      TlsSettings tls = authority.settings();
+      tls.*file = given;
+      EXPECT_THAT([&] { const Node node(with(tls)); },
+                  ::testing::ThrowsMessage<Exception>(
+                      ::testing::AllOf(HasSubstr("must be a file's path"), Not(HasSubstr(line)))));
+    }
+  }
+}
+
+TEST(TlsFiles, ARevocationListIsRefusedRatherThanIgnored) {
+  const Authority authority;
+  const TlsSettings tls = authority.settings();
+  replace_file(tls.ca, authority.pem() + "-----BEGIN X509 CRL-----\nAAAA\n-----END X509 CRL-----\n");
+  EXPECT_THAT([&] { const Node node(with(tls)); },
+              ::testing::ThrowsMessage<Exception>(HasSubstr("revocation list")));
+}
+
+TEST(TlsFiles, ThatAreSetWhileTlsIsOffAreWarnedOf) {
+  TlsSettings only_ca;
+  only_ca.ca = shared_tls().ca;
+  EXPECT_TRUE(Node(with(only_ca, Mode::off)).log.has("tls is off"));
+  EXPECT_FALSE(Node(with({}, Mode::off)).log.has("tls is off"));
 }
 
 TEST(TlsPort, RefusesPlainHttpOfBothVersionsInWordsThatTheCallerCanRead) {

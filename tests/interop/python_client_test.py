@@ -181,12 +181,12 @@ class Statuses(Connected):
             self.assertTrue(len(details) > 1000 and text.startswith(details), details)
 
     def test_details_are_a_google_rpc_status(self) -> None:
-        [(key, packed)] = self.fail_with("why", metadata=[("with-detail", "yes")]).trailing_metadata()
+        trailers = dict(self.fail_with("why", metadata=[("with-detail", "yes")]).trailing_metadata())
         detail = any_pb2.Any()
         detail.Pack(message("grpc.testing.EchoStatus")(code=9, message="why"))
         # Fields 1 to 3: the code, the text and the details.
         expected = b"\x08\x09\x12\x03why\x1a" + bytes([detail.ByteSize()]) + detail.SerializeToString()
-        self.assertEqual((key, packed), ("grpc-status-details-bin", expected))
+        self.assertEqual(trailers["grpc-status-details-bin"], expected)
 
 
 class Draining(Connected):

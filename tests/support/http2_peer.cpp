@@ -127,6 +127,7 @@ std::optional<Http2Peer::Frame> Http2Peer::next() {
     block.remove_prefix(static_cast<std::size_t>(used));
     if ((state & NGHTTP2_HD_INFLATE_EMIT) != 0) {
       frame.headers.emplace(as_text(header.name, header.namelen), as_text(header.value, header.valuelen));
+      frame.names.emplace_back(as_text(header.name, header.namelen));
     }
     if ((state & NGHTTP2_HD_INFLATE_FINAL) != 0) nghttp2_hd_inflate_end_headers(inflater_.get());
   }

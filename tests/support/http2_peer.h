@@ -31,6 +31,7 @@ class Http2Peer {
     std::uint32_t stream = 0;
     std::string body;
     std::map<std::string, std::string> headers;
+    std::vector<std::string> names{};  // Of the headers, in their order.
 
     bool ends_stream() const { return type <= NGHTTP2_HEADERS && (flags & NGHTTP2_FLAG_END_STREAM) != 0; }
     // The 32-bit field at that place in the body.

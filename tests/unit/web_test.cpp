@@ -1,7 +1,9 @@
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/field_mask.pb.h>
 #include <google/protobuf/struct.pb.h>
+#include <google/protobuf/timestamp.pb.h>
 #include <google/protobuf/type.pb.h>
+#include <openssl/conf.h>
 
 #include <random>
 
@@ -12,6 +14,8 @@
 #include "server/sniff.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
+#include "support/scratch.h"
+#include "tls/context.h"
 #include "tls/server_names.h"
 #include "web/headers.h"
 
@@ -91,6 +95,43 @@ TEST(Headers, ContentTypesAndEncodingsAreReadAsPeopleTypeThem) {
   }
 }
 
+TEST(Headers, OnlyGzipItselfIsGzip) {
+  for (const char* list : {"stream-gzip", "gzip2", "identity, pgzip"})
+    EXPECT_FALSE(web::accepts_gzip(list)) << list;
+  EXPECT_TRUE(web::accepts_gzip("pgzip;q=0 , gzip ;q=1"));
+}
+
+TEST(Headers, APlainCallerReadsWhatItPrefersOrElseWhatItWrites) {
+  const auto reads_gzip = [](const std::vector<web::Header>& headers) {
+    web::RequestHead head;
+    for (const auto& [name, value] : headers) head.add(name, value);
+    return head.reads_gzip();
+  };
+  EXPECT_FALSE(reads_gzip({}));
+  EXPECT_TRUE(reads_gzip({{"content-encoding", "gzip"}}));
+  EXPECT_FALSE(reads_gzip({{"accept-encoding", "br"}, {"content-encoding", "gzip"}}));
+  EXPECT_FALSE(reads_gzip({{"accept-encoding", "identity, gzip"}}));
+  EXPECT_TRUE(reads_gzip({{"accept-encoding", "br, gzip, identity"}}));
+  EXPECT_TRUE(reads_gzip({{"accept-encoding", "identity;q=0, gzip"}}));
+}
+
+TEST(Headers, JoinedBinaryValuesAreSplitWithTheEmptyOnesKept) {
+  web::MetadataReader reader;
+  reader.add("a-bin", ",YQ, ,Yg==,");
+  reader.add("a-bin", "");
+  const auto extras = reader.take(false);
+  std::vector<std::string> values;
+  for (const auto& [key, value] : (*extras)->metadata.entries()) values.push_back(value);
+  EXPECT_THAT(values, ElementsAre("", "a", "", "b", "", ""));
+}
+
+TEST(Headers, EachJoinedValueCountsWithItsNameBeforeItIsKept) {
+  web::MetadataReader reader;
+  reader.add(fmt::format("{:a<1000}-bin", ""),
+             fmt::to_string(fmt::join(std::vector<std::string>(100, "YQ"), ",")));
+  EXPECT_THAT(reader.take(false), Fails(Code::resource_exhausted, "the headers are over the limit"));
+}
+
 TEST(GrpcText, SurvivesWhateverItHoldsAndIsCutBetweenCharacters) {
   EXPECT_EQ(grpc::encode_text(" 50% off\n\xc3\xa9 "), "%2050%25 off%0A%C3%A9%20");
   EXPECT_EQ(grpc::decode_text("100% %zz %4"), "100% %zz %4");
@@ -150,6 +191,39 @@ TEST(Json, WhatProtobufWouldMisreadOrLabourOverIsRefusedFirst) {
     EXPECT_THAT(web::from_json(bomb, *pb::FieldMask::descriptor()), refused("would expand")) << opening;
     EXPECT_THAT(web::from_json(fmt::format(R"({{"fileName": {}}})", bomb), plain), Succeeds());
   }
+}
+
+TEST(Json, AMistakeIsPlacedAndNoValueIsQuoted) {
+  namespace pb = google::protobuf;
+  const pb::Descriptor* field = pb::Field::descriptor();
+  const std::vector<std::tuple<const char*, const pb::Descriptor*, const char*>> mistakes{
+      {R"({"name": "hunter2" "number": 1})", field, "near byte 19"},
+      {"{\n\"name\": \"hunter2\"\n\"number\": 1\n}", field, "near byte 20"},
+      {"password=hunter2", field, "near byte 0"},
+      {R"({"number": "hunter2"})", field, "(number): invalid value for type TYPE_INT32"},
+      {R"({"number": "a: Cannot find field for type hunter2"})", field, "(number): invalid value"},
+      {R"({"kind": "hunter2"})", field, "(kind): invalid value"},
+      {R"("hunter2")", pb::Timestamp::descriptor(), "invalid value"},
+      {R"({"hunter2": 1, "hunter2": 2})", pb::Struct::descriptor(), "a map has the same key twice"}};
+  for (const auto& [text, type, place] : mistakes) {
+    const auto outcome = web::from_json(text, *type);
+    ASSERT_FALSE(outcome) << text;
+    EXPECT_THAT(outcome.error().message(), ::testing::AllOf(HasSubstr(place), Not(HasSubstr("hunter2"))));
+  }
+}
+
+TEST(TlsContext, KeepsASystemsStricterLeastVersion) {
+  const auto least_version = [] {
+    return SSL_CTX_ctrl(tls::make_context({}, {})->get(), SSL_CTRL_GET_MIN_PROTO_VERSION, 0, nullptr);
+  };
+  EXPECT_GE(least_version(), TLS1_2_VERSION);
+  const Scratch files;
+  const std::string policy = files.write(
+      "openssl.cnf",
+      "openssl_conf = a\n[a]\nssl_conf = b\n[b]\nsystem_default = c\n[c]\nMinProtocol = TLSv1.3\n");
+  ASSERT_EQ(CONF_modules_load_file(policy.c_str(), nullptr, 0), 1);
+  EXPECT_EQ(least_version(), TLS1_3_VERSION);
+  CONF_modules_finish();
 }
 
 TEST(ServerNames, AnInterfacesOwnWinsOverTheCommonOne) {

@@ -27,7 +27,7 @@ class Checkup {
   void add_failure(const std::string& subject, const Error& error) {
     // The words of Roost's TLS errors and of OpenSSL's, about either side's certificate.
     static constexpr std::array<std::pair<std::string_view, const char*>, 10> kSigns{{
-        {"is not for the DNS name", "wrong name"},
+        {"certificate is not for the", "wrong name"},
         {"certificate has expired", "expired"},
         {"certificate is not yet valid", "expired"},
         {"alert certificate expired", "expired"},

@@ -31,7 +31,7 @@ class Health final : public UntypedService {
     const Result<bool> known = knows(request.value_or(""));
     if (!known) co_return known.error();
     Status sent;
-    if (!stopping_.stop_requested()) {
+    if (!*known || !stopping_.stop_requested()) {
       sent = co_await replies.write(status(*known ? "SERVING" : "SERVICE_UNKNOWN"));
     }
     if (sent) co_await sleep_until_stopped(stopping_);

@@ -9,7 +9,9 @@ inline constexpr std::string_view kDetailsKey = "grpc-status-details-bin";
 
 // Returns the error to send with it, whose text may have been shortened so that the two agree.
 Error pack_details(const Error& error, Metadata& metadata);
-// The error, with whatever details the metadata holds.
+// The error, with whatever details the metadata holds, if they fit it.
 Error unpack_details(Error error, const Metadata& metadata);
+// False for a success, and for details that name another code, as those passed on from a nested call may.
+bool details_fit(std::string_view packed, Code code);
 
 }  // namespace roost::detail

@@ -10,8 +10,9 @@ using detail::Shape;
 
 struct ClientStream final : Stream {
   void add_header(std::string_view name, std::string_view value) override {
-    metadata.add(name, value);
     if (name == ":status") http_status = parse_integer<unsigned>(value).value_or(0);
+    if (http_status < 200) return;  // The real head is yet to come.
+    metadata.add(name, value);
     if (name == "content-type") is_grpc = web::parse_content_type(value) == web::ContentType::grpc;
     if (name == "grpc-status") {
       code = parse_integer<std::uint8_t>(value).value_or(static_cast<std::uint8_t>(Code::unknown));
@@ -118,14 +119,14 @@ class ClientSession final : public Session {
     HeaderList head;
     head.add_constant(":method", "POST").add_constant(":scheme", stream().encrypted() ? "https" : "http");
     head.add(":path", path_).add(":authority", authority_);
+    const std::string timeout = web::format_grpc_timeout(call.deadline - now);
+    if (!is_forever(call.deadline - now)) head.add("grpc-timeout", timeout, NGHTTP2_NV_FLAG_NO_INDEX);
     head.add_constant("content-type", "application/grpc")
         .add_constant("te", "trailers")
         .add_constant("grpc-accept-encoding", "identity,gzip");
-    const std::string timeout = web::format_grpc_timeout(call.deadline - now);
-    if (!is_forever(call.deadline - now)) head.add("grpc-timeout", timeout, NGHTTP2_NV_FLAG_NO_INDEX);
+    if (may_gzip) head.add_constant("grpc-encoding", "gzip");
     const std::string span = call.span.to_header();
     head.add(Span::kHeader, span, NGHTTP2_NV_FLAG_NO_INDEX);
-    if (may_gzip) head.add_constant("grpc-encoding", "gzip");
     std::vector<web::Header> own;
     if (call.extras) web::append_headers(own, call.extras->metadata.entries());
     head.add(own);
@@ -155,13 +156,19 @@ class ClientSession final : public Session {
   Status receive(ClientStream& stream) {
     if (stream.head_received && stream.http_status >= 200 && !stream.code &&
         (stream.http_status != 200 || !stream.is_grpc)) {
+      // Trailers may yet bring a gRPC status, which would count instead.
+      if (!stream.peer_ended && !stream.closed && stream.inbox.unread().size() < kStreamWindow / 2) return {};
       return Error(code_for_http_status(stream.http_status),
                    fmt::format("{} answered with HTTP status {}, and not in gRPC", remote_address(),
                                stream.http_status));
     }
     detail::StreamCore* core = stream.call->stream;
-    if (core != nullptr) return exchange_messages(stream, stream.encoding, *core);
-    return stream.code.value_or(0) == 0 ? expect_message(stream) : Status();
+    const bool failed = stream.code.value_or(0) != 0;
+    if (core == nullptr) return failed ? Status() : expect_message(stream);
+    Status carried = exchange_messages(stream, stream.encoding, *core);
+    if (carried || !failed) return carried;
+    stop_input(stream);  // The server's status says more than the message that it broke off.
+    return {};
   }
 
   Error why_closed(const ClientStream& stream) const {
@@ -183,14 +190,17 @@ class ClientSession final : public Session {
   void conclude(ClientStream& stream) {
     Result<Received> reply = Received();
     if (!stream.code) {
-      reply = internal(fmt::format("{} ended the call without a gRPC status", remote_address()));
+      reply = unknown(fmt::format("{} ended the call without a gRPC status", remote_address()));
     } else if (*stream.code != 0) {
       reply = Error(static_cast<Code>(*stream.code), std::move(stream.text));
     } else if (stream.call->stream == nullptr) {
       reply = take_only_message(stream, stream.encoding);
     }
     const auto extras = stream.metadata.take(reply && reply->gzipped);
-    if (reply && !extras) reply = extras.error();
+    if (reply && !extras) {
+      const Error& fault = extras.error();
+      reply = fault.code() == Code::invalid_argument ? internal("in the reply: " + fault.message()) : fault;
+    }
     const Inbox kept = std::exchange(stream.inbox, {});  // It holds the reply.
     OutboundCall& call = release(stream);
     if (extras) call.reply_extras = *extras;
@@ -203,7 +213,7 @@ class ClientSession final : public Session {
     OutboundCall& call = *std::exchange(stream.call, nullptr);
     call.placement = {};
     --open_calls_;
-    reset(stream, NGHTTP2_CANCEL);
+    reset(stream, stream.peer_ended ? NGHTTP2_NO_ERROR : NGHTTP2_CANCEL);
     if (stream.closed) touch(stream);
     return call;
   }

@@ -1,5 +1,6 @@
 #include <deque>
 
+#include "call/error_details.h"
 #include "call/serving_only.h"
 #include "grpc/protocol.h"
 #include "grpc/session.h"
@@ -73,8 +74,9 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
       set_timer(loop().now() + kTimeToConfirm);
     }
     if (drain_ == Drain::pinged && ping_answered()) send_last_goaway();
+    if (peer_goaway() && stream_count() == 0) send_last_goaway();
     if (drain_ == Drain::final && stream_count() == 0) {
-      close_when_sent(transport_error("the server is shutting down"));
+      close_when_sent(transport_error(peer_goaway() ? "the peer closed it" : "the server is shutting down"));
     }
   }
 
@@ -202,7 +204,8 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
 
   Status decode(ServerStream& stream, detail::CallRequest& call) {
     web::RequestHead& head = stream.head;
-    const Result<Received> message = stream.streaming ? Received() : take_only_message(stream, head.encoding);
+    const Result<Received> message =
+        stream.streaming ? Received() : take_only_message(stream, head.grpc_encoding);
     if (!message) return message.error();
     auto extras = head.metadata.take(message->gzipped);
     if (!extras) return extras.error();
@@ -222,7 +225,7 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
       submit_head(stream, early.check() ? std::span(early.entries()) : std::span<const Metadata::Entry>());
     }
     detail::StreamCore& core = *stream.call->open_stream();
-    if (const Status carried = exchange_messages(stream, stream.head.encoding, core); !carried) {
+    if (const Status carried = exchange_messages(stream, stream.head.grpc_encoding, core); !carried) {
       stop_input(stream);
       return core.abort(carried.error());
     }
@@ -268,12 +271,7 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
       stream.may_gzip = stream.head.reads_gzip() && beside.gzip.value_or(settings().gzip);
       queue_message(stream, *outcome, beside.gzip);
     }
-    if (!outcome || !beside.late_metadata().empty()) {
-      stream.trailers.emplace_back("grpc-status",
-                                   std::to_string(outcome ? 0 : static_cast<int>(outcome.error().code())));
-      if (!outcome) stream.trailers.emplace_back("grpc-message", encode_text(outcome.error().message()));
-      web::append_headers(stream.trailers, beside.late_metadata());
-    }
+    if (!outcome || !beside.late_metadata().empty()) make_trailers(stream, outcome, beside.late_metadata());
     if (stream.head_submitted) return;
     if (outcome || !stream.outbox.empty() || !beside.early_metadata().empty()) {
       return submit_head(stream, beside.early_metadata());
@@ -282,11 +280,26 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     nghttp2_submit_response(raw(), stream.id, all.data(), all.size(), nullptr);
   }
 
+  static void make_trailers(ServerStream& stream, const Result<Buffer>& outcome,
+                            std::span<const Metadata::Entry> metadata) {
+    const Code code = outcome ? Code::ok : outcome.error().code();
+    stream.trailers.emplace_back("grpc-status", std::to_string(static_cast<int>(code)));
+    if (!outcome) stream.trailers.emplace_back("grpc-message", encode_text(outcome.error().message()));
+    // A caller that sent no trace has no other way to find its call in the log.
+    if (!outcome && outcome.error().trace() && !stream.head.caller.valid()) {
+      stream.trailers.emplace_back("roost-trace", outcome.error().trace().to_string());
+    }
+    for (const Metadata::Entry& entry : metadata) {
+      if (entry.first == detail::kDetailsKey && !detail::details_fit(entry.second, code)) continue;
+      web::append_headers(stream.trailers, {&entry, 1});
+    }
+  }
+
   static HeaderList head_of(const ServerStream& stream) {
     HeaderList head;
     head.add_constant(":status", "200").add_constant("content-type", "application/grpc");
     // Only a caller that compresses has a use for it.
-    if (stream.head.grpc_accepts_gzip || stream.head.encoding != web::Encoding::identity) {
+    if (stream.head.grpc_accepts_gzip || stream.head.grpc_encoding != web::Encoding::identity) {
       head.add_constant("grpc-accept-encoding", "identity,gzip");
     }
     if (stream.may_gzip) head.add_constant("grpc-encoding", "gzip");

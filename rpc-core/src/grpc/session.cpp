@@ -182,6 +182,8 @@ Session::Session(Hookup& hookup) : Conduit(hookup) {
   nghttp2_option_set_no_auto_window_update(options.get(), 1);
   nghttp2_option_set_no_closed_streams(options.get(), 1);
   nghttp2_option_set_max_send_header_block_length(options.get(), 4 * web::kLargestHead);
+  // gRPC lets a value begin or end with a space, and a status's text need not escape one.
+  nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options.get(), 1);
   // Callers cancel by the thousand. A cancelled handler keeps its place under the server's limits until it
   // ends, so resets buy no more work than calls do.
   constexpr std::uint64_t kAnyNumber = std::uint64_t{1} << 32;

@@ -44,7 +44,7 @@ std::optional<RequestReader::Fault> RequestReader::read(Buffer& input) {
 
 void RequestReader::on_request_impl(http::verb /*known*/, Text verb, Text target, int version,
                                     ErrorCode& /*error*/) {
-  std::string_view path = view(target);
+  std::string_view path = view(target).substr(0, target.find('?'));
   if (const std::size_t scheme_end = path.find("://");
       !path.starts_with('/') && scheme_end != std::string_view::npos) {
     path.remove_prefix(std::min(path.find('/', scheme_end + 3), path.size()));
@@ -58,8 +58,7 @@ void RequestReader::on_field_impl(http::field known, Text name, Text value, Erro
   if (head_read_) return;  // A trailer, which a proxy may not have checked as it does headers.
   // Beast would take such a request to have no body, and read its body as the next request.
   if (known == http::field::transfer_encoding && lower_case(view(value)) != "chunked") {
-    fault_ = Fault{kNotImplemented,
-                   unimplemented(fmt::format("transfer-encoding '{}' is not supported", view(value)))};
+    fault_ = Fault{kNotImplemented, unimplemented("this server's only transfer-encoding is chunked")};
     error = http::error::bad_transfer_encoding;
   }
   head_.add(lower_case(view(name)), view(value));

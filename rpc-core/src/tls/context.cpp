@@ -23,11 +23,19 @@ Error bad_file(const std::string& path, std::string_view why) {
   return invalid_argument(fmt::format("{}: {}", path, why));
 }
 
+// As PEM, or in base64.
+bool may_be_key(std::string_view text) {
+  constexpr std::size_t kShortestKey = 43;
+  return text.find("-----") != std::string_view::npos ||
+         (text.size() >= kShortestKey && is_word(text, "+/= \r\n"));
+}
+
 // Editors add byte-order marks, and pasting adds indents and empty lines. OpenSSL forgives only some of that.
-Status read_pem(const std::string& path, std::string& pem) {
+Status read_pem(const char* setting, const std::string& path, std::string& pem) {
   if (path.empty()) return {};
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
+  if (error && may_be_key(path)) return bad_file(setting, "it must be a file's path: " + error.message());
   if (error) return bad_file(path, error.message());
   if (size > kLargestFile) {
     return bad_file(path, fmt::format("it is over the limit of {} bytes", kLargestFile));
@@ -98,6 +106,9 @@ Status trust(SSL_CTX* context, const TlsSettings& settings, const PemFiles& file
     SSL_CTX_set_default_verify_paths(context);
     return {};
   }
+  if (files.ca.find("-----BEGIN X509 CRL") != std::string::npos) {
+    return bad_file(settings.ca, "it holds a revocation list, which Roost would not apply");
+  }
   std::vector<Certificate> authorities;
   if (Status read = read_certificates(settings.ca, files.ca, authorities); !read) return read;
   X509_STORE* store = SSL_CTX_get_cert_store(context);
@@ -110,9 +121,9 @@ Status trust(SSL_CTX* context, const TlsSettings& settings, const PemFiles& file
 
 Result<PemFiles> read_files(const TlsSettings& settings) {
   PemFiles files;
-  Status read = read_pem(settings.certificate, files.certificate);
-  if (read) read = read_pem(settings.key, files.key);
-  if (read) read = read_pem(settings.ca, files.ca);
+  Status read = read_pem("tls-certificate", settings.certificate, files.certificate);
+  if (read) read = read_pem("tls-key", settings.key, files.key);
+  if (read) read = read_pem("tls-ca", settings.ca, files.ca);
   if (!read) return read.error();
   return files;
 }
@@ -122,7 +133,8 @@ Result<Context> make_context(const TlsSettings& settings, const PemFiles& files)
   Context context(SSL_CTX_new(TLS_method()), SSL_CTX_free);
   if (!context) return internal("cannot set up TLS: " + take_openssl_error());
   SSL_CTX* raw = context.get();
-  SSL_CTX_set_min_proto_version(raw, TLS1_2_VERSION);
+  // The system's configuration may ask for more.
+  if (SSL_CTX_get_min_proto_version(raw) < TLS1_2_VERSION) SSL_CTX_set_min_proto_version(raw, TLS1_2_VERSION);
   // For TLS 1.2, those that HTTP/2 allows. In both versions the cheapest comes first.
   SSL_CTX_set_cipher_list(raw, "ECDHE+AES128+AESGCM:ECDHE+AESGCM:ECDHE+CHACHA20");
   SSL_CTX_set_ciphersuites(raw, "TLS_AES_128_GCM_SHA256:TLS_AES_256_GCM_SHA384:TLS_CHACHA20_POLY1305_SHA256");

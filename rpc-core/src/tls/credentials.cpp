@@ -36,10 +36,12 @@ int verify_mode_for_callers(const TlsSettings& settings) {
   return SSL_VERIFY_PEER | SSL_VERIFY_FAIL_IF_NO_PEER_CERT;
 }
 
+bool is_configured(const TlsSettings& settings) {
+  return !settings.certificate.empty() || !settings.ca.empty() || !settings.server_name.empty();
+}
+
 bool is_on(const TlsSettings& settings) {
-  const bool configured =
-      !settings.certificate.empty() || !settings.ca.empty() || !settings.server_name.empty();
-  return settings.mode == Mode::automatic ? configured : settings.mode != Mode::off;
+  return settings.mode == Mode::automatic ? is_configured(settings) : settings.mode != Mode::off;
 }
 
 }  // namespace
@@ -64,6 +66,11 @@ Status check_settings(const TlsSettings& settings) {
 Result<std::shared_ptr<Credentials>> Credentials::load(const TlsSettings& settings,
                                                        const std::vector<std::string_view>& protocols,
                                                        const Log& log) {
+  // It is no error, since a flag may turn off what a whole fleet's environment sets.
+  if (settings.mode == Mode::off && is_configured(settings)) {
+    log.warn(
+        "tls is off, so the other TLS settings are ignored: nothing is encrypted, and no peer is checked");
+  }
   if (!is_on(settings)) return {};
   const auto files = read_files(settings);
   if (!files) return files.error();
@@ -122,10 +129,14 @@ std::unique_ptr<Stream> Credentials::connect(EventLoop& loop, std::unique_ptr<By
   SSL_set_verify(session.get(), SSL_VERIFY_PEER, nullptr);
   SSL_set_hostflags(session.get(),
                     X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS | X509_CHECK_FLAG_NEVER_CHECK_SUBJECT);
-  std::string indicated = server_name;
-  SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, indicated.data());
+  // TLS lets a client indicate a server's name, but not its address.
+  const bool is_address =
+      X509_VERIFY_PARAM_set1_ip_asc(SSL_get0_param(session.get()), server_name.c_str()) == 1;
+  if (std::string indicated = server_name; !is_address) {
+    SSL_ctrl(session.get(), SSL_CTRL_SET_TLSEXT_HOSTNAME, TLSEXT_NAMETYPE_host_name, indicated.data());
+  }
   const std::string offered = alpn_entry(protocol);
-  if (SSL_set1_host(session.get(), server_name.c_str()) != 1 ||
+  if ((!is_address && SSL_set1_host(session.get(), server_name.c_str()) != 1) ||
       SSL_set_alpn_protos(session.get(), as_octets(offered.data()), static_cast<unsigned>(offered.size())) !=
           0) {
     throw std::bad_alloc();

@@ -115,7 +115,10 @@ std::string Stream::describe_failure() const {
   const std::string reason = take_openssl_error();
   if (peer_is_plain()) return "it does not speak TLS";
   const long verdict = SSL_get_verify_result(session_.get());
-  if (verdict == X509_V_ERR_HOSTNAME_MISMATCH || verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+  if (verdict == X509_V_ERR_IP_ADDRESS_MISMATCH) {
+    return "its TLS certificate is not for the IP address that tls-server-name gives";
+  }
+  if (verdict == X509_V_ERR_HOSTNAME_MISMATCH) {
     const char* wanted = SSL_get_servername(session_.get(), TLSEXT_NAMETYPE_host_name);
     return fmt::format(
         "its TLS certificate is not for the DNS name {}; tls-server-name sets which is expected",

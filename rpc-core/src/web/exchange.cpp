@@ -96,7 +96,7 @@ Status Exchange::begin(RequestHead& head, const detail::CallSink& sink) {
 
 Status Exchange::decode(RequestHead& head, std::string_view body, std::size_t limit,
                         detail::CallRequest& call) {
-  const bool gzipped = head.encoding == Encoding::gzip && !body.empty();
+  const bool gzipped = head.content_encoding == Encoding::gzip && !body.empty();
   auto extras = head.metadata.take(gzipped);
   if (!extras) return extras.error();
   if (gzipped) {

@@ -26,6 +26,19 @@ std::optional<Duration> times(std::string_view digits, std::size_t most_digits, 
                                                                   : kLongestWait;
 }
 
+// Where a list of codings has that one, unless with a weight of zero. Otherwise `npos`, which is after all.
+std::size_t place_of(std::string_view coding, std::string_view list) {
+  for (std::size_t start = 0, end = 0; start < list.size(); start = end + 1) {
+    end = std::min(list.find(',', start), list.size());
+    const std::string_view item = list.substr(start, end - start);
+    const std::size_t weight = item.find(';');
+    if (trim(item.substr(0, weight)) != coding) continue;
+    if (weight == std::string_view::npos) return start;
+    if (item.find_first_of("123456789", weight) != std::string_view::npos) return start;
+  }
+  return std::string_view::npos;
+}
+
 }  // namespace
 
 void append_headers(std::vector<Header>& headers, std::span<const Metadata::Entry> metadata,
@@ -38,18 +51,23 @@ void append_headers(std::vector<Header>& headers, std::span<const Metadata::Entr
 
 void MetadataReader::add(std::string_view name, std::string_view value) {
   if (size_ > kLargestHead) return;
-  size_ += name.size() + value.size() + 4;
+  // Each of the values that were joined is kept with a copy of the name.
+  const auto values = static_cast<std::size_t>(
+      1 + (Metadata::is_binary(name) ? std::count(value.begin(), value.end(), ',') : 0));
+  size_ += values * (name.size() + 4) + value.size();
   if (size_ > kLargestHead) {
     fault_ = resource_exhausted(fmt::format("the headers are over the limit of {} bytes", kLargestHead));
+    return;
   }
   if (name.starts_with(':') || Metadata::is_reserved(name) || !Metadata::can_hold(name, value)) return;
   if (!Metadata::is_binary(name)) {
     metadata_.add(name, std::string(value));
     return;
   }
-  // A proxy may have joined the values of one name.
-  for (const std::string_view item : value.empty() ? std::vector{value} : split_list(value)) {
-    auto bytes = from_base64(item);
+  // A proxy may have joined the values of one name, and some may be empty.
+  for (std::size_t start = 0, end = 0; start <= value.size(); start = end + 1) {
+    end = std::min(value.find(',', start), value.size());
+    auto bytes = from_base64(trim(value.substr(start, end - start)));
     if (!bytes) fault_ = invalid_argument(fmt::format("metadata '{}' is not base64", name));
     metadata_.add(name, std::move(bytes).value_or(""));
   }
@@ -84,13 +102,8 @@ Encoding parse_encoding(std::string_view value) {
 }
 
 bool accepts_gzip(std::string_view list) {
-  constexpr std::string_view kName = "gzip";
-  const std::size_t start = list.find(kName);
-  if (start == std::string_view::npos) return false;
-  const std::string_view rest = list.substr(start + kName.size());
-  const std::string_view weight = rest.substr(0, rest.find(','));
-  return weight.find('=') == std::string_view::npos ||
-         weight.find_first_of("123456789") != std::string_view::npos;
+  if (list.ends_with(",gzip") || list.ends_with(", gzip")) return true;  // As on most calls.
+  return place_of("gzip", list) != std::string_view::npos;
 }
 
 std::optional<Duration> parse_grpc_timeout(std::string_view value) {
@@ -127,7 +140,7 @@ void RequestHead::add(std::string_view name, std::string_view value) {
     content_type = parse_content_type(value);
   } else if (name == "grpc-timeout" || name == "connect-timeout-ms") {
     const auto parsed = name == "grpc-timeout" ? parse_grpc_timeout(value) : parse_connect_timeout(value);
-    if (!parsed) fault = invalid_argument(fmt::format("{} '{}' is malformed", name, value));
+    if (!parsed) fault = invalid_argument(fmt::format("{} is malformed", name));
     timeout = parsed.value_or(timeout);
   } else if (name == "content-length") {
     declared_size = parse_integer<std::size_t>(value).value_or(0);
@@ -136,14 +149,16 @@ void RequestHead::add(std::string_view name, std::string_view value) {
   } else if (name == "grpc-accept-encoding") {
     grpc_accepts_gzip = grpc_accepts_gzip || accepts_gzip(value);
   } else if (name == "accept-encoding") {
-    http_accepts_gzip = http_accepts_gzip || accepts_gzip(value);
+    http_prefers_gzip =
+        http_prefers_gzip.value_or(false) || place_of("gzip", value) < place_of("identity", value);
   } else if (name == "grpc-encoding" || name == "content-encoding") {
+    Encoding& encoding = name == "grpc-encoding" ? grpc_encoding : content_encoding;
     encoding = parse_encoding(value);
     if (encoding == Encoding::unknown) {
-      fault = unimplemented(fmt::format("{} '{}' is not supported: use gzip or identity", name, value));
+      fault = unimplemented(fmt::format("this {} is not supported: use gzip or identity", name));
     }
   } else if (name == "connect-protocol-version" && value != "1") {
-    fault = invalid_argument(fmt::format("connect-protocol-version '{}' is not 1", value));
+    fault = invalid_argument("connect-protocol-version is not 1");
   }
 }
 

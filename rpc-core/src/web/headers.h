@@ -54,19 +54,22 @@ struct RequestHead {
   void add(std::string_view name, std::string_view value);
 
   bool is_grpc() const { return content_type == ContentType::grpc; }
-  bool reads_gzip() const { return is_grpc() ? grpc_accepts_gzip : http_accepts_gzip; }
+  bool reads_gzip() const {
+    return is_grpc() ? grpc_accepts_gzip : http_prefers_gzip.value_or(content_encoding == Encoding::gzip);
+  }
 
   std::string verb;
   std::string method;  // "<interface>/<method>".
   ContentType content_type = ContentType::missing;
-  Encoding encoding = Encoding::identity;
+  Encoding grpc_encoding = Encoding::identity;
+  Encoding content_encoding = Encoding::identity;
   bool grpc_accepts_gzip = false;
-  bool http_accepts_gzip = false;
+  std::optional<bool> http_prefers_gzip;  // Empty unless it has said what it accepts.
   bool expects_continue = false;
   std::size_t declared_size = 0;
   Duration timeout = kLongestWait;
   Span caller;
-  Status fault;  // Of a header that is malformed or not supported.
+  Status fault;  // Of a header that is malformed or not supported. It never quotes the value.
   MetadataReader metadata;
 };
 

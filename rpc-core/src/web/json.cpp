@@ -76,13 +76,29 @@ std::vector<std::string> field_names(const pb::Descriptor& type, int depth) {
   return names;
 }
 
-// Protobuf puts the text near a mistake on a second line, and a caret on a third.
-std::string explain(std::string_view complaint, const pb::Descriptor& type) {
-  if (const std::vector<std::string_view> lines = split_list(complaint, '\n'); lines.size() == 3) {
-    return fmt::format("{} It is near: {}", lines[0], lines[1]);
+// Protobuf puts the text around a mistake of syntax after its first line, and a caret on a last one.
+std::string explain_syntax(std::string_view complaint, std::string_view text) {
+  const std::size_t first = complaint.find('\n');
+  const std::size_t last = complaint.rfind('\n');
+  const std::string_view around = complaint.substr(first + 1, last - first - 1);
+  const std::size_t start = text.find(around);
+  std::string explained(complaint.substr(0, first));
+  if (start == std::string_view::npos || start != text.rfind(around)) return explained;
+  return fmt::format("{} It is near byte {}", explained, start + complaint.size() - last - 2);
+}
+
+// Leaves out the values that Protobuf quotes, since they may be secret and errors are logged.
+std::string explain(std::string_view complaint, std::string_view text, const pb::Descriptor& type) {
+  if (complaint.ends_with('^')) return explain_syntax(complaint, text);
+  if (complaint.ends_with(" for type oneof")) return std::string(complaint);  // It quotes only fields' names.
+  const std::size_t value = complaint.find(": invalid value ");
+  const std::size_t wanted = complaint.rfind(" for type ");
+  if (value != std::string_view::npos && wanted != std::string_view::npos) {
+    return fmt::format("{}: invalid value{}", complaint.substr(0, value), complaint.substr(wanted));
   }
+  if (complaint.find("Repeated map key") != std::string_view::npos) return "a map has the same key twice";
   const std::size_t end = complaint.find(": Cannot find field");
-  if (end == std::string_view::npos) return std::string(complaint);
+  if (end == std::string_view::npos) return std::string(complaint.substr(0, complaint.find_first_of("'\"")));
   const std::string_view path = complaint.substr(0, end);
   return fmt::format("{}: no such field{}", path,
                      did_you_mean(path.substr(path.find_last_of(" .") + 1), field_names(type, 1)));
@@ -104,7 +120,7 @@ Result<std::string> from_json(std::string_view text, const pb::Descriptor& type)
   const auto status = pb::util::JsonToBinaryString(resolver_for(type).get(), url_of(type),
                                                    {text.data(), text.size()}, &bytes);
   if (status.ok()) return bytes;
-  return refuse(explain(std::string(status.message()), type));
+  return refuse(explain(std::string(status.message()), text, type));
 }
 
 Result<std::string> to_json(std::string_view bytes, const pb::Descriptor& type) {
