@@ -113,7 +113,9 @@ if(ROOST_WITH_GRPC)
     src/grpc/client.cpp
     src/grpc/framing.cpp
     src/grpc/server.cpp
-    src/grpc/session.cpp)
+    src/grpc/session.cpp
+    src/grpc/session_callbacks.cpp
+    src/grpc/session_messages.cpp)
   target_link_libraries(roost_web PRIVATE Nghttp2::nghttp2)
   roost_embed_schemas(roost_web standard_schemas.inc
     grpc/health/v1/health.proto grpc/reflection/v1/reflection.proto grpc/reflection/v1alpha/reflection.proto)

@@ -94,8 +94,8 @@ class Limits(Stage):
     def test_a_compression_bomb(self) -> None:
         bomb = gzip.compress(bytes(600 * MIB), 1)
         lying = bomb[:-4] + struct.pack("<I", MIB)
-        for packed, cause in ((bomb, b"inflates to over"), (lying, b"damaged")):
-            self.assertTrue(self.answer_to(NATIVE + frame(2, request(packed), 1, flags=0x40), cause))
+        for packed in (bomb, lying):
+            self.assertTrue(self.answer_to(NATIVE + frame(2, request(packed), 1, flags=0x40), b"inflates to over"))
 
     def test_deep_nesting(self) -> None:
         self.assertTrue(self.answer_to(NATIVE + frame(2, request(b"\x13" * MIB), 1), b"not a valid"))

@@ -10,6 +10,7 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "grpc/framing.h"
+#include "roost/call/codec.h"
 #include "roost/web/json.h"
 #include "server/sniff.h"
 #include "support/eventually.h"
@@ -96,8 +97,9 @@ TEST(Headers, ContentTypesAndEncodingsAreReadAsPeopleTypeThem) {
 }
 
 TEST(Headers, OnlyGzipItselfIsGzip) {
-  for (const char* list : {"stream-gzip", "gzip2", "identity, pgzip"})
+  for (const char* list : {"stream-gzip", "gzip2", "identity, pgzip"}) {
     EXPECT_FALSE(web::accepts_gzip(list)) << list;
+  }
   EXPECT_TRUE(web::accepts_gzip("pgzip;q=0 , gzip ;q=1"));
 }
 
@@ -234,6 +236,14 @@ TEST(ServerNames, AnInterfacesOwnWinsOverTheCommonOne) {
   for (const char* text : {"demo.Greeter=", ".example", "*.example"}) {
     EXPECT_THAT(tls::ServerNames::parse(text), Fails(Code::invalid_argument, "is not a name"));
   }
+}
+
+TEST(Gzip, SeveralMembersAreOneMessageWithinOneLimit) {
+  const std::string first(50'000, 'a');
+  const std::string members =
+      fmt::format("{}{}{}", detail::gzip(first).view(), detail::gzip("").view(), detail::gzip("b").view());
+  EXPECT_EQ(*detail::gunzip({members}, 50'001), first + "b");
+  EXPECT_EQ(detail::gunzip({members}, 50'000).error().code(), Code::resource_exhausted);
 }
 
 }  // namespace

@@ -93,12 +93,10 @@ Result<Schema> build(Files files) {
 }  // namespace
 
 std::string address_to_dial(const Provider& provider, const Runtime& runtime) {
-  const auto speaks = [&provider](std::string_view protocol) {
-    return std::count(provider.protocols.begin(), provider.protocols.end(), protocol) != 0;
-  };
-  const bool wants_grpc =
-      runtime.settings().client.protocol == ClientSettings::Protocol::grpc || !speaks(kNativeProtocol);
-  return fmt::format("{}://{}", wants_grpc && speaks(kGrpcProtocol) ? kGrpcProtocol : kNativeProtocol,
+  const bool wants_grpc = runtime.settings().client.protocol == ClientSettings::Protocol::grpc ||
+                          !provider.speaks(kNativeProtocol);
+  return fmt::format("{}://{}",
+                     wants_grpc && provider.speaks(kGrpcProtocol) ? kGrpcProtocol : kNativeProtocol,
                      provider.address);
 }
 

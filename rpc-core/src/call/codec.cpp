@@ -94,8 +94,7 @@ std::optional<Buffer> gzip_if_wanted(const Buffer& message, std::optional<bool> 
   return packed;
 }
 
-// A gzip member ends in its size, which is checked before any room is made, and which the rest must then
-// match.
+// A gzip member ends in its size, which for the usual single member is all the room that is needed.
 Result<std::string> gunzip(const Encoded& bytes, std::size_t limit) {
   constexpr std::size_t kGreatestRatio = 1032;  // Of the format.
   thread_local const std::unique_ptr<libdeflate_decompressor, void (*)(libdeflate_decompressor*)>
@@ -108,15 +107,31 @@ Result<std::string> gunzip(const Encoded& bytes, std::size_t limit) {
   const std::size_t size =
       boost::endian::load_little_u32(as_octets(&packed[packed.size() - sizeof(std::uint32_t)]));
   if (size / kGreatestRatio > packed.size()) return damaged();
-  if (size > limit) {
+  const auto too_large = [limit] {
     return resource_exhausted(
         fmt::format("a compressed message inflates to over the receiver's limit of {} bytes", limit));
-  }
+  };
+  if (size > limit) return too_large();
+
   std::string plain(size, '\0');
-  std::size_t read = 0;
-  const auto result = libdeflate_gzip_decompress_ex(decompressor.get(), packed.data(), packed.size(),
-                                                    plain.data(), size, &read, nullptr);
-  if (result != LIBDEFLATE_SUCCESS || read != packed.size()) return damaged();
+  std::size_t filled = 0;
+  for (std::string_view rest = packed; !rest.empty();) {
+    std::size_t read = 0;
+    std::size_t written = 0;
+    const auto result = libdeflate_gzip_decompress_ex(decompressor.get(), rest.data(), rest.size(),
+                                                      &plain[filled], plain.size() - filled, &read, &written);
+    if (result == LIBDEFLATE_SUCCESS) {
+      rest.remove_prefix(read);
+      filled += written;
+    } else if (result != LIBDEFLATE_INSUFFICIENT_SPACE) {
+      return damaged();
+    } else if (plain.size() == limit) {
+      return too_large();
+    } else {
+      plain.resize(std::min(limit, 2 * plain.size() + packed.size()));
+    }
+  }
+  plain.resize(filled);
   return plain;
 }
 

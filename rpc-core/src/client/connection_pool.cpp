@@ -8,18 +8,14 @@ namespace {
 
 Error no_callbacks() { return unimplemented("this client takes no calls from servers"); }
 
-bool lists(const Provider& provider, std::string_view protocol) {
-  return std::count(provider.protocols.begin(), provider.protocols.end(), protocol) != 0;
-}
-
 }  // namespace
 
 bool ConnectionPool::speaks(const Provider& provider) const {
-  return lists(provider, kNativeProtocol) || speaks_grpc(provider);
+  return provider.speaks(kNativeProtocol) || speaks_grpc(provider);
 }
 
 bool ConnectionPool::speaks_grpc(const Provider& provider) const {
-  return surroundings_.transports.call_grpc != nullptr && lists(provider, kGrpcProtocol);
+  return surroundings_.transports.call_grpc != nullptr && provider.speaks(kGrpcProtocol);
 }
 
 void ConnectionPool::let_go(std::shared_ptr<Peer> peer) {
@@ -33,7 +29,7 @@ std::shared_ptr<Peer> ConnectionPool::peer(const Provider& provider, std::string
                                            std::size_t slot) {
   const Transports& transports = surroundings_.transports;
   const bool grpc = speaks_grpc(provider) && (client_settings_.protocol == ClientSettings::Protocol::grpc ||
-                                              !lists(provider, kNativeProtocol));
+                                              !provider.speaks(kNativeProtocol));
   tls::Dialer::Target target{provider.address, transports.tls ? transports.tls->name_for(interface) : "",
                              grpc ? kHttp2Alpn : kNativeAlpn};
   auto& peer = peers_[fmt::format("{} {} {} {}", target.address, target.protocol, target.server_name, slot)];

@@ -127,6 +127,10 @@ class Session : public Conduit, protected detail::StreamOutlet {
  private:
   struct Callbacks;
 
+  // Output is made only this far ahead of the socket, so that new calls can pass what waits in outboxes.
+  static constexpr std::size_t kBytesPerTurn = std::size_t{256} << 10;
+  static constexpr std::uint32_t kLargestFrame = 256 << 10;
+
   void on_start() final;
   std::span<char> input_room() final;
   void take_input(std::size_t count) final;

@@ -40,7 +40,7 @@ Status check_sendable(const Extras& extras, std::size_t limit);
 Buffer gzip(std::string_view bytes);
 // Unless its sender has `chosen`, a message is compressed `by_default` if it is large enough and shrinks.
 std::optional<Buffer> gzip_if_wanted(const Buffer& message, std::optional<bool> chosen, bool by_default);
-// Fails, before allocating, if the result would be over `limit`.
+// Fails if the result would be over `limit`, and never allocates more.
 Result<std::string> gunzip(const Encoded& bytes, std::size_t limit);
 
 }  // namespace roost::detail

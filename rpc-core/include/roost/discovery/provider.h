@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <map>
 #include <span>
@@ -20,6 +21,10 @@ using Tags = std::map<std::string, std::string>;
 
 // One server of an interface. The defaults are those of a provider that says nothing about itself.
 struct Provider {
+  bool speaks(std::string_view protocol) const {
+    return std::count(protocols.begin(), protocols.end(), protocol) != 0;
+  }
+
   Endpoint address;
   std::string implementation;  // The name of the class that implements the interface.
   std::string instance;        // New each time a server starts, so a successor on the same address differs.
