@@ -62,6 +62,10 @@ roost_add_tests(unit
   unit/wire_test.cpp)
 target_link_libraries(unit-tests PRIVATE roost_monitor)
 
+# The samples of each stored and wire format, which every release must read.
+roost_add_tests(formats formats/frames_test.cpp formats/stored_test.cpp)
+target_link_libraries(formats-tests PRIVATE roost_monitor)
+
 # Through the public API alone, once for each way of connecting.
 roost_add_tests(behaviour
   behaviour/call_styles_test.cpp
@@ -109,7 +113,8 @@ roost_add_tests(integration
   integration/monitor_test.cpp
   integration/programs_test.cpp
   integration/registration_test.cpp
-  integration/rules_test.cpp)
+  integration/rules_test.cpp
+  integration/session_test.cpp)
 target_link_libraries(integration-tests PRIVATE greeter_api roost_monitor)
 find_library(ROOST_FAKETIME NAMES libfaketimeMT.so.1 PATH_SUFFIXES faketime REQUIRED)
 target_compile_definitions(integration-tests PRIVATE ROOST_FAKETIME="${ROOST_FAKETIME}")
@@ -140,8 +145,9 @@ set_tests_properties(Dashboard PROPERTIES
 # What operators do, through the real programs.
 foreach(journey IN ITEMS
     bookshop.Bookshop
-    calling.FirstService calling.FailedCalls calling.OtherLanguages calling.Proxy manners.Commands manners.Settings
-    running.Certificates running.Metrics running.Outage steering.Deploys steering.Rules steering.Why)
+    calling.FirstService calling.FailedCalls calling.OtherLanguages calling.Proxy manners.Commands manners.Secrets
+    manners.Settings running.Certificates running.Metrics running.Outage steering.Deploys steering.Rules
+    steering.Why)
   string(REPLACE "." "_test.py;" file_and_class ${journey})
   add_test(NAME Journey.${journey} COMMAND "${ROOST_GRPC_PYTHON}" -B ${file_and_class}
     WORKING_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/journeys")

@@ -246,7 +246,8 @@ TEST_F(DiscoveryTest, OneUnresolvableNameInTheEnsembleIsSkipped) {
 
 TEST_F(DiscoveryTest, ANameIsResolvedAgainWhenItAppearsAndWhenItMoves) {
   const std::uint16_t port = zookeeper.endpoint().port();
-  Settings by_name = settings(fmt::format("moving.test:{}", port), 3s);
+  Settings by_name = settings(fmt::format("moving.test:{}", port), 60s);
+  by_name.zookeeper.retry_longest = 200ms;
   by_name.zookeeper.wait = 100ms;
   set_host("moving.test", {});
   LabServer server(by_name);

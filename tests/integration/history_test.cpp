@@ -38,6 +38,23 @@ TEST_F(HistoryTest, EachFateHasItsOwnEvidenceWhichOutlivesTheServerAndTheMonitor
   history_comes_to("127.0.0.1:1", {Event::JOIN});
 }
 
+TEST_F(HistoryTest, TwoDryRunsWriteEachEventOnceAndOneGoesOnAlone) {
+  start_monitor({"--dry-run", "--listen", "127.0.0.2:0"});
+  Process first(monitor_command({"--dry-run", "--listen", "127.0.0.1:0"}));
+  const std::string first_address = first.await("registered /roost/monitors/");
+  const Watched server = greeter();
+  first.await("following " + server.address);
+  history_comes_to(server.address, {Event::JOIN});
+  server.signal(SIGTERM);
+  EXPECT_EQ(history_comes_to(server.address, {Event::JOIN, Event::DRAIN}).monitor(), first_address);
+
+  first.signal(SIGTERM);
+  ASSERT_EQ(first.wait(), 0);
+  const Watched later = greeter();
+  history_comes_to(later.address, {Event::JOIN});
+  history_comes_to(server.address, {Event::JOIN, Event::DRAIN});
+}
+
 TEST_F(HistoryTest, TheOldestPagesGo) {
   for (std::size_t page = 0; page < monitor::Chronicle::kMostPages + 5; ++page) {
     tree->put(

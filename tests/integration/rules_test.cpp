@@ -53,6 +53,42 @@ TEST_F(RulesTest, ARunningClientAndANewOneFollowEachKind) {
   EXPECT_TRUE(comes_to(caller, 40, even));
 }
 
+TEST_F(RulesTest, AChangeOfRoutesKeepsWhatAnotherWritesMeanwhile) {
+  const Node first(settings());
+  const Node second(settings());
+  ASSERT_THAT(second.runtime.registry().set_routes("lab.Lab", {{"track", "old", 1}}), Succeeds());
+  bool raced = false;
+  const auto add = [&](std::vector<Route>& routes) {
+    if (!std::exchange(raced, true)) {
+      // The node is made anew, so its own version is the same.
+      EXPECT_THAT(second.runtime.registry().set_routes("lab.Lab", {}), Succeeds());
+      EXPECT_THAT(second.runtime.registry().set_routes("lab.Lab", {{"track", "theirs", 2}}), Succeeds());
+    }
+    routes.push_back({"track", "ours", 3});
+    return Status();
+  };
+  ASSERT_THAT(first.runtime.registry().change_routes("lab.Lab", add), Succeeds());
+  EXPECT_THAT(Node(settings()).runtime.lookup("lab.Lab")->rules.routes,
+              ElementsAre(Route{"track", "theirs", 2}, Route{"track", "ours", 3}));
+}
+
+TEST_F(RulesTest, AChangeOfRoutesStartsFromThoseThatZooKeeperHasLost) {
+  Node node(settings(zookeeper.endpoint().to_string(), 3s));
+  ASSERT_THAT(node.runtime.registry().set_routes("lab.Lab", {{"track", "old", 1}}), Succeeds());
+  ASSERT_EQ(node.runtime.lookup("lab.Lab")->rules.routes.size(), 1U);
+  stop_zookeeper();
+  zookeeper.wipe();
+  restart_zookeeper();
+  ASSERT_TRUE(eventually([&] { return node.log.has("ZooKeeper has lost /roost/routes/"); }));
+  const auto add = [](std::vector<Route>& routes) {
+    routes.push_back({"track", "new", 2});
+    return Status();
+  };
+  ASSERT_THAT(node.runtime.registry().change_routes("lab.Lab", add), Succeeds());
+  EXPECT_THAT(Node(settings()).runtime.lookup("lab.Lab")->rules.routes,
+              ElementsAre(Route{"track", "old", 1}, Route{"track", "new", 2}));
+}
+
 TEST_F(RulesTest, AnUnreadableRuleIsReportedAndItsLastGoodFormStays) {
   const std::array servers{LabServer(settings()), LabServer(settings())};
   const std::string path = "/roost/weights/" + servers[0].address();

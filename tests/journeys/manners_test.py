@@ -1,5 +1,7 @@
-"""What every command and every program does alike: help, typos, colour, escapes and settings."""
+"""What every command and every program does alike: help, typos, colour, escapes, settings and secrets."""
 
+import base64
+import hashlib
 import json
 import os
 import pty
@@ -8,7 +10,7 @@ import subprocess
 import unittest
 
 from kazoo.client import KazooClient  # type: ignore
-from stage import ROOT, Stage, program
+from stage import ROOT, Stage, http, program
 
 HOSTILE = "\x1b]0;taken\x07\u009b31m\r\n"
 
@@ -80,8 +82,6 @@ class Settings(Stage):
         for variable, meant in (("TLS_CERT", "TLS_CERTIFICATE"), ("TLS_KEY_FILE", "TLS_KEY"), ("CONFG", "CONFIG")):
             self.assertIn(f"did you mean ROOST_{meant}?", self.refusal("", **{f"ROOST_{variable}": "a"}))
         self.assertIn("--state-dir: its value is missing", self.refusal("", "--state-dir", "--tls=required"))
-        for flag in ("--registry-credentails=me:hunter2", "--registry=zk://me:hunter2@host", "hunter2"):
-            self.assertNotIn("hunter2", self.refusal("", flag))
 
     def test_the_effective_settings_are_printed_without_secrets_and_can_be_read_back(self) -> None:
         file = self.write("app.toml", "\ufeffRegistry = ' zk://one , Two:2182 '\r\nlisten = 'localhost'\r\n"
@@ -102,6 +102,75 @@ class Settings(Stage):
                              program("greeter-server"), "--registry", "zk://192.0.2.1")
         self.assertEqual(server.wait(), 1)
         self.assertIn("the registry at 192.0.2.1:2181 is on another host", server.log)
+
+
+class Secrets(Stage):
+    def test_no_mistake_in_giving_one_shows_it(self) -> None:
+        pem = "-----BEGIN PRIVATE KEY-----\nhunter2\n-----END PRIVATE KEY-----"
+        encoded = base64.b64encode(pem.encode()).decode()
+
+        def refused(name: str, *words: str, **variables: str) -> None:
+            with self.subTest(words=words, variables=variables):
+                text = self.run_program(name, *words, status=2, given="", **variables)
+                self.assertNotIn("hunter2", text.lower())
+                self.assertNotIn(encoded, text)
+
+        for flags in (["--registry-credentails=me:hunter2"], ["--registry-credentails", "me:hunter2"], ["hunter2"],
+                      ["--registry-credentials me:hunter2"], ["--registry-credentials:me:hunter2"], ["-phunter2"],
+                      ["--registry-credentials", "hunter2"], ["--config", "--registry-credentials=me:hunter2"],
+                      ["--registry-credentials=a:b", "--registry-writers=me:hunter2"], [f"--tls-key={pem}"]):
+            refused("greeter-server", *flags)
+        for url in ("zk://me:hunter2@host", "zk://me:hunter2/x@host", "zk://me:hunter2", "me:hunter2",
+                    "zk://host?password=hunter2", "zk://host/team?password=hunter2"):
+            refused("greeter-server", ROOST_REGISTRY=url)
+        for variables in ({"ROOST_REGISTRY_PASSWORD": "hunter2"}, {"ROOST_REGISTRY_CREDS": "me:hunter2"},
+                          {"ROOST_TLS_CERTIFICATE": "own.pem", "ROOST_TLS_KEY": pem},
+                          {"ROOST_TLS_CERTIFICATE": "own.pem", "ROOST_TLS_KEY": encoded}):
+            refused("greeter-server", **variables)
+        for line in ("registry-credentials = me:hunter2", "registry-credentials = 'me:hunter2", "hunter2 = 1\n" * 2,
+                     "registry-credentails = 'me:hunter2'", "registry-credentials = ['me', 'hunter2']"):
+            refused("greeter-server", "--config", self.write("app.toml", line))
+        for words in (["-H", "authorization Bearer hunter2=="], ["-H", "authorization:", "hunter2"],
+                      ["-H", "authorization:Bearer", "hunter2"], ["-H", "authorization: hunter2\x7f"]):
+            refused("roost", "call", "a.B/C", "{}", *words)
+        refused("roost", "call", "me:hunter2@127.0.0.1:1", "a.B/C", "{}")
+
+    def test_none_reaches_a_log_an_error_a_page_a_node_or_a_snapshot(self) -> None:
+        digest = base64.b64encode(hashlib.sha1(b"other:hunter2").digest()).decode()
+        self.environment |= {"ROOST_REGISTRY_CREDENTIALS": "me:hunter2", "ROOST_REGISTRY_WRITERS": f"other:{digest}",
+                             "ROOST_LOG_LEVEL": "debug", "ROOST_STATE_DIR": str(self.scratch / "state")}
+        zookeeper = self.start_zookeeper()
+        monitor = self.monitor()
+        server = self.serve("ledger-server", ROOST_TOKEN="hunter2-token")
+        self.until(lambda: f"following {server.address}" in monitor.log)
+        call = ("call", "-v", "lab.Ledger/Get", "{}", "-H")
+        shown = [self.roost(*call, "authorization: Bearer hunter2-token"),
+                 self.roost(*call, "authorization: Bearer hunter2-wrong", status=1),
+                 self.roost("weight", server.address, "50"),
+                 self.roost("weight", server.address, "60", status=1, ROOST_REGISTRY_CREDENTIALS="me:hunter2-wrong"),
+                 self.roost("why", server.address),
+                 self.run_program("ledger-server", "--print-settings", "--token", "hunter2-token"),
+                 self.run_program("ledger-server", "--help", "--token", "hunter2-token")]
+        for status, page in (http(server.address, "/metrics?token=hunter2", authorization="Bearer hunter2-token"),
+                             http(monitor.address, "/metrics"), http(monitor.address, "/targets"),
+                             http(monitor.address, "/roost.v1.Monitor/GetStatus", "{}")):
+            self.assertEqual(status, 200)
+            shown.append(page)
+
+        tree = KazooClient(self.zookeeper_address)
+        tree.start()
+        self.addCleanup(tree.stop)
+        paths = ["/register", "/roost"]
+        for path in paths:  # It grows as it is walked.
+            paths += [f"{path}/{name}" for name in tree.get_children(path)]
+            shown.append(f"{path} {tree.get(path)[0]!r} {tree.get_acls(path)[0]}")
+        zookeeper.kill()
+        self.until(lambda: "lost the connection" in server.log)
+        snapshots = [file.read_text() for file in (self.scratch / "state").rglob("*.json")]
+        self.assertTrue(snapshots)
+        for text in (*shown, *snapshots, server.log, server.out, monitor.log):
+            for secret in ("hunter2", digest, "ZOO_"):
+                self.assertNotIn(secret, text)
 
 
 if __name__ == "__main__":

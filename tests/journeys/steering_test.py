@@ -107,6 +107,13 @@ class Rules(Steering):
         self.assertEqual(self.finish_load(load)["errors"], 0)
         self.assertEqual(self.report("route", "clear", "lab.Ledger")["routes"], [])
 
+    def test_routes_that_are_set_at_once_all_hold(self) -> None:
+        tags = [f"key{number}=yes" for number in range(12)]
+        self.serve("ledger-server", "--tags", ",".join(tags))
+        commands = [self.launch(program("roost"), "route", "set", "lab.Ledger", tag, "1%") for tag in tags]
+        self.assertEqual([command.wait() for command in commands], [0] * len(tags))
+        self.assertCountEqual([each["tag"] for each in self.report("route", "ls", "lab.Ledger")["routes"]], tags)
+
     def test_a_rule_that_would_leave_no_provider_needs_force(self) -> None:
         first, last = (self.serve("ledger-server", "--tags", f"name={name}") for name in ("first", "last"))
         self.roost("weight", first.address, "0")

@@ -31,6 +31,12 @@ void Relay::lose_reply_to(std::string text) {
   trigger_ = std::move(text);
 }
 
+void Relay::alter_reply_to(std::string text, std::size_t offset, std::string bytes) {
+  const std::scoped_lock lock(mutex_);
+  trigger_ = std::move(text);
+  alteration_.emplace(offset, std::move(bytes));
+}
+
 void Relay::run() {
   while (!stopping_) {
     std::vector<pollfd> watched{{listener_.descriptor(), POLLIN, 0}};
@@ -62,11 +68,16 @@ void Relay::admit() {
 
 bool Relay::forward(Pair& pair, bool from_near) {
   Socket& from = from_near ? pair.near : pair.far;
-  const std::string bytes = from.receive(std::size_t{16} << 10);
+  std::string bytes = from.receive(std::size_t{16} << 10);
   bytes_passed_ += bytes.size();
   if (swallowing_ || pair.forgotten) {
     if (bytes.empty()) from.close();  // Not even the closing gets through.
     return true;
+  }
+  if (pair.doomed && !from_near && alteration_) {
+    bytes.replace(alteration_->first, alteration_->second.size(), alteration_->second);
+    alteration_.reset();
+    pair.doomed = false;
   }
   if (pair.doomed && !from_near) {
     ++replies_lost_;

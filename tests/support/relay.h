@@ -35,6 +35,8 @@ class Relay {
   std::size_t bytes_passed() const { return bytes_passed_; }
   // Delivers the next request that holds `text`, and drops its connection when the answer comes.
   void lose_reply_to(std::string text);
+  // Passes the next request that holds `text`, and puts `bytes` into its answer at that offset.
+  void alter_reply_to(std::string text, std::size_t offset, std::string bytes);
   std::size_t replies_lost() const { return replies_lost_; }
 
  private:
@@ -56,6 +58,7 @@ class Relay {
   bool swallowing_ = false;
   bool dropping_all_ = false;
   std::string trigger_;
+  std::optional<std::pair<std::size_t, std::string>> alteration_;
   std::atomic<std::size_t> connections_made_ = 0;
   std::atomic<std::size_t> replies_lost_ = 0;
   std::atomic<std::size_t> bytes_passed_ = 0;

@@ -121,9 +121,9 @@ TEST(RegistryUrl, IsReadHoweverItIsTyped) {
 TEST(RegistryUrl, SaysWhatIsWrong) {
   EXPECT_THAT(parse_registry_url("127.0.0.1:2181"), Fails(Code::invalid_argument, "write zk://"));
   EXPECT_THAT(parse_registry_url("etcd://a:1"), Fails(Code::invalid_argument, "write zk://"));
-  EXPECT_THAT(parse_registry_url("zk://"), Fails(Code::invalid_argument, "empty"));
-  EXPECT_THAT(parse_registry_url("zk://a:1/x/.."), Fails(Code::invalid_argument, "not a chroot"));
-  EXPECT_THAT(parse_registry_url("static://a"), Fails(Code::invalid_argument, "needs a port"));
+  EXPECT_THAT(parse_registry_url("zk://"), Fails(Code::invalid_argument, "write zk://"));
+  EXPECT_THAT(parse_registry_url("zk://a:1/x/.."), Fails(Code::invalid_argument, "write zk://"));
+  EXPECT_THAT(parse_registry_url("static://a"), Fails(Code::invalid_argument, "write static://host:port"));
 }
 
 }  // namespace

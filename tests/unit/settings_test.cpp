@@ -1,3 +1,4 @@
+#include "roost/discovery/provider.h"
 #include "roost/runtime/command_line.h"
 #include "runtime/setting_sources.h"
 #include "runtime/setting_table.h"
@@ -48,6 +49,15 @@ TEST_F(SettingsTest, ValuesSetInCodeAreCheckedToo) {
   settings = {};
   settings.client.redial_first = 1h;
   EXPECT_THAT(validate(settings), Fails(Code::invalid_argument, "longer than redial-longest"));
+}
+
+TEST_F(SettingsTest, WhatCallersWouldSkipAsTooLargeIsRefused) {
+  const std::string long_word(70'000, 'a');
+  EXPECT_THAT(load(fmt::format("tags = 'key={}'", long_word)),
+              Fails(Code::invalid_argument, "over 16384 bytes"));
+  EXPECT_THAT(load(fmt::format("zone = '{}'", long_word)), Fails(Code::invalid_argument, "over 255 bytes"));
+  EXPECT_THAT(check_routes(std::vector(70, Route{"key", long_word.substr(0, 1000), 1})),
+              Fails(Code::invalid_argument, "over 16384 bytes"));
 }
 
 TEST_F(SettingsTest, AFlagBeatsTheEnvironmentWhichBeatsTheFile) {

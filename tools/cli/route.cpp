@@ -56,11 +56,15 @@ class RouteCommand final : public Subcommand {
     const Fleet fleet = Fleet::read(runtime, interface);
     const Listing& listing = fleet.listings().begin()->second;
     std::vector<Route> routes = listing.rules.routes;
-    if (verb == "set") set(*given, listing, routes);
-    if (verb == "clear") clear(given, routes);
+    if (verb == "set") check_tag(*given, listing, routes);
+    if (verb == "clear" && given) check_route(*given, routes);
     if (verb != "ls") {
-      require_unless(force_, fleet.check([&routes](TrafficRules& rules) { rules.routes = routes; }));
-      require(runtime.registry().set_routes(interface, routes));
+      require(runtime.registry().change_routes(interface, [&](std::vector<Route>& current) {
+        verb == "set" ? set(*given, current) : clear(given, current);
+        routes = current;
+        require_unless(force_, fleet.check([&routes](TrafficRules& rules) { rules.routes = routes; }));
+        return Status();
+      }));
     }
     report::Change change;
     change.set_done(fmt::format("{} has {}", interface, routes.empty() ? "no routes" : "these routes:"));
@@ -70,11 +74,8 @@ class RouteCommand final : public Subcommand {
   }
 
   // A route that exists can always be changed, so that one whose providers have died can be shut.
-  void set(const Route& route, const Listing& listing, std::vector<Route>& routes) const {
-    if (const auto known = find(route, routes); known != routes.end()) {
-      *known = route;
-      return;
-    }
+  void check_tag(const Route& route, const Listing& listing, std::vector<Route>& routes) const {
+    if (find(route, routes) != routes.end()) return;
     std::vector<std::string> tags;
     for (const Provider& provider : listing.providers) {
       for (const auto& [key, value] : provider.tags) tags.push_back(tag_of({key, value}));
@@ -83,18 +84,23 @@ class RouteCommand final : public Subcommand {
       require_unless(force_, not_found(fmt::format("no provider has the tag {}{}", tag_of(route),
                                                    did_you_mean(tag_of(route), tags))));
     }
-    routes.push_back(route);
   }
 
-  static void clear(const std::optional<Route>& route, std::vector<Route>& routes) {
-    if (!route) return routes.clear();
-    if (const auto known = find(*route, routes); known != routes.end()) {
-      return static_cast<void>(routes.erase(known));
-    }
+  static void check_route(const Route& route, std::vector<Route>& routes) {
+    if (find(route, routes) != routes.end()) return;
     std::vector<std::string> tags(routes.size());
     std::transform(routes.begin(), routes.end(), tags.begin(), tag_of);
     throw Exception(not_found(
-        fmt::format("there is no route for {}{}", tag_of(*route), did_you_mean(tag_of(*route), tags))));
+        fmt::format("there is no route for {}{}", tag_of(route), did_you_mean(tag_of(route), tags))));
+  }
+
+  static void set(const Route& route, std::vector<Route>& routes) {
+    const auto known = find(route, routes);
+    (known != routes.end() ? *known : routes.emplace_back()) = route;
+  }
+
+  static void clear(const std::optional<Route>& route, std::vector<Route>& routes) {
+    std::erase_if(routes, [&route](const Route& each) { return !route || tag_of(each) == tag_of(*route); });
   }
 
   bool force_ = false;

@@ -32,8 +32,9 @@ class Invocation {
 
   void expect_arguments(std::size_t least, std::size_t most) const {
     if (arguments.size() < least) throw UsageError("an argument is missing");
+    // It is not shown: it may be the end of a token that lacks its quotes.
     if (arguments.size() > most) {
-      throw UsageError(fmt::format("'{}' is one argument too many", arguments[most]));
+      throw UsageError("there are too many arguments; put quotes around one with spaces");
     }
   }
 

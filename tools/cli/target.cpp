@@ -27,8 +27,11 @@ std::string cleaned(std::string line) {
 // Its errors show no value, which may be a secret.
 void add_entry(const std::string& entry, Metadata& metadata) {
   const std::size_t end = entry.find_first_of(":=");
-  if (end == std::string::npos) throw UsageError("metadata is written as 'key: value'");
-  metadata.add(cleaned(entry.substr(0, end)), cleaned(entry.substr(end + 1)));
+  const std::string key = cleaned(entry.substr(0, end));
+  if (end == std::string::npos || !Metadata::can_hold(key, {})) {
+    throw UsageError("metadata is written as 'key: value', with a key of letters, digits and -_.");
+  }
+  metadata.add(key, cleaned(entry.substr(end + 1)));
 }
 
 }  // namespace
@@ -36,6 +39,9 @@ void add_entry(const std::string& entry, Metadata& metadata) {
 CallOptions MetadataFlag::call_options() const {
   Metadata metadata;
   for (const std::string& entry : entries_) {
+    if (entry.ends_with(':') && entry.find_first_of(":=") == entry.size() - 1) {
+      throw UsageError("put quotes around 'key: value', or write key= for an empty value");
+    }
     if (!entry.starts_with('@')) {
       add_entry(entry, metadata);
       continue;

@@ -28,6 +28,11 @@ Census::Census(zk::Session& session, Judge& judge, const std::string& own_addres
     judge.ballots().erase(monitor);
     if (data != nullptr && monitor != own_address) judge.ballots()[monitor] = ballot_in(*data);
   });
+  if (!judge.rules().dry_run) return;
+  watch(paths::kMonitors, [this](const std::string& monitor, const std::string* data) {
+    monitors_.erase(monitor);
+    if (data != nullptr) monitors_.insert(monitor);
+  });
 }
 
 void Census::close() {

@@ -17,6 +17,8 @@ class Census {
   // A new interface is being read for a moment, which does not keep the rest from being current.
   bool current() const;
   bool whole() const;
+  // The addresses of those that are listed. Only a dry run reads them.
+  const std::set<std::string>& monitors() const { return monitors_; }
   const RuleBook& rules() const { return rules_.book(); }
 
  private:
@@ -34,6 +36,7 @@ class Census {
   Roster& roster_;
   std::map<std::string, Interface> interfaces_;
   std::vector<std::shared_ptr<DirectoryWatch>> watches_;
+  std::set<std::string> monitors_;
   std::map<std::string, Cordon> cordons_;
   LiveRules rules_{session_, nullptr, [this] { on_rules(); }};
 };

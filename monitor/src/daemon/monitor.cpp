@@ -76,10 +76,12 @@ void Monitor::tick() {
   executor_->carry_out(std::move(review.orders), election_->term(), now() + rules.overdue());
 
   for (const Event& event : judge_.roster().take_events()) announce(event);
+  // With none elected, the first of the dry runs writes what they all see.
+  const bool first = census_.monitors().empty() || address_ <= *census_.monitors().begin();
+  const bool stands_in = rules.dry_run && session_.connected() && leader().empty() && first;
+  const bool writing = stands_in || election_->term();
   // What it finds on first reading the registry is no news, and the history can tell only until it starts to
   // write.
-  const bool stands_in = rules.dry_run && session_.connected() && leader().empty();
-  const bool writing = stands_in || election_->term();
   if (!writing || census_.whole()) history_->set_role(writing, election_->term());
   ticker_.start(session_.loop().timers(), now() + std::min(kLongestTick, rules.heartbeat_period() / 2));
 }

@@ -34,4 +34,11 @@ void FencedNode::add_registration(zk::Transaction& writes, std::string data) con
   writes.push_back({zk::Write::Kind::create_ephemeral, path_, std::move(data)});
 }
 
+void FencedNode::add_change(zk::Transaction& writes, std::optional<std::string> data) const {
+  using Kind = zk::Write::Kind;
+  writes.push_back({Kind::set, directory_path_, directory_.data, directory_.version});
+  if (!data) return writes.push_back({Kind::remove, path_, {}, node_.version});
+  writes.push_back({exists() ? Kind::set : Kind::create, path_, std::move(*data), node_.version});
+}
+
 }  // namespace roost

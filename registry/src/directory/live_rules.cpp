@@ -50,6 +50,10 @@ bool LiveRules::known() const {
   return std::all_of(watches_.begin(), watches_.end(), std::mem_fn(&RuleWatch::known));
 }
 
+bool LiveRules::has_lost_routes(const std::string& interface) const {
+  return !watches_.empty() && watches_.back()->is_lost(interface);
+}
+
 void LiveRules::stop() {
   for (const auto& watch : std::exchange(watches_, {})) watch->stop();
 }
@@ -69,6 +73,38 @@ asio::awaitable<Status> store_rule(zk::Session& session, std::string directory, 
     if (written->ok()) co_return Status();
     if (!written->raced()) co_return written->error("write " + path);
   }
+}
+
+asio::awaitable<Status> read_draft(zk::Session& session, const LiveRules* rules, std::string interface,
+                                   std::shared_ptr<RoutesDraft> draft) {
+  const auto node = co_await FencedNode::read(session, paths::kRoutes, interface);
+  if (!node) co_return node.error();
+  draft->node = *node;
+  if (const auto stored = read_routes(node->data())) {
+    draft->routes = stored->value_or(std::vector<Route>());
+  } else if (rules != nullptr && (node->exists() || rules->has_lost_routes(interface))) {
+    draft->routes = rules->book().rules_for(interface).routes;
+  }
+  co_return Status();
+}
+
+asio::awaitable<Status> store_draft(zk::Session& session, std::shared_ptr<const RoutesDraft> draft) {
+  const FencedNode& node = draft->node;
+  if (!node.directory_exists()) {
+    const Status created = co_await session.create_path(paths::kRoutes);
+    if (!created) co_return created;
+  }
+  std::optional<std::string> data;
+  if (!draft->routes.empty()) {
+    data = write_routes(draft->routes);
+  } else if (!node.exists() || node.data() == write_lifted_rule()) {
+    data = write_lifted_rule();
+  }
+  zk::Transaction writes;
+  node.add_change(writes, std::move(data));
+  const zk::Response written = co_await session.commit(std::move(writes));
+  if (written.raced()) co_return aborted("others keep changing the routes");
+  co_return written.ok() ? Status() : written.error("write " + node.path());
 }
 
 }  // namespace roost

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "directory/fence.h"
 #include "directory/rule_watch.h"
 #include "discovery/rule_book.h"
 
@@ -13,6 +14,8 @@ class LiveRules {
 
   const RuleBook& book() const { return book_; }
   bool known() const;
+  // They are in force, though ZooKeeper has lost them.
+  bool has_lost_routes(const std::string& interface) const;
   void stop();
 
  private:
@@ -24,5 +27,17 @@ class LiveRules {
 // it, `lifted` is written for the callers that remember it.
 asio::awaitable<Status> store_rule(zk::Session& session, std::string directory, std::string name,
                                    std::optional<std::string> data);
+
+// An interface's routes, as read in order to change them.
+struct RoutesDraft {
+  FencedNode node;
+  std::vector<Route> routes;
+};
+
+// Where the node is lost or cannot be read, the routes are those that `rules` keep in force. It may be null.
+asio::awaitable<Status> read_draft(zk::Session& session, const LiveRules* rules, std::string interface,
+                                   std::shared_ptr<RoutesDraft> draft);
+// Fails as ABORTED if any routes have been written since it was read. No routes lift the rule, as above.
+asio::awaitable<Status> store_draft(zk::Session& session, std::shared_ptr<const RoutesDraft> draft);
 
 }  // namespace roost

@@ -24,6 +24,7 @@ class RuleWatch final : public Mirror {
   void begin();
   // True once ZooKeeper has said what the rules are.
   bool known() const { return known_; }
+  bool is_lost(const std::string& name) const { return orphans_.contains(name); }
 
  private:
   void on_listed(std::int64_t birth, const std::vector<std::string>& names) override;

@@ -174,9 +174,18 @@ Status ZooKeeperRegistry::store_weight(const Endpoint& address, std::optional<st
                weight ? std::optional(write_weight(*weight)) : std::nullopt);
 }
 
-Status ZooKeeperRegistry::store_routes(const std::string& interface, const std::vector<Route>& routes) {
-  return store(paths::kRoutes, interface,
-               routes.empty() ? std::nullopt : std::optional(write_routes(routes)));
+Status ZooKeeperRegistry::store_routes(const std::string& interface, const RouteEdit& edit) {
+  constexpr int kMostRaces = 100;
+  for (int races = 0;; ++races) {
+    const auto draft = std::make_shared<RoutesDraft>();
+    Status status = Errand::run(session_, "changing a rule", [this, interface, draft] {
+      return read_draft(session_, rules_ ? &*rules_ : nullptr, interface, draft);
+    });
+    if (status) status = edit(draft->routes);
+    if (!status) return status;
+    status = Errand::run(session_, "changing a rule", [this, draft] { return store_draft(session_, draft); });
+    if (status || status.error().code() != Code::aborted || races == kMostRaces) return status;
+  }
 }
 
 Status ZooKeeperRegistry::store(const char* directory, const std::string& name,

@@ -37,7 +37,7 @@ class ZooKeeperRegistry final : public Registry {
 
   Status store_cordon(const Endpoint& address, const std::optional<CordonOrder>& order) override;
   Status store_weight(const Endpoint& address, std::optional<std::uint32_t> weight) override;
-  Status store_routes(const std::string& interface, const std::vector<Route>& routes) override;
+  Status store_routes(const std::string& interface, const RouteEdit& edit) override;
   Status store(const char* directory, const std::string& name, const std::optional<std::string>& data);
   void begin_watch(const std::string& interface, const std::shared_ptr<Feed>& feed);
 

@@ -101,13 +101,19 @@ class Parser {
       }
       std::vector<std::string> known{"--config", "--print-settings", "--help"};
       for (const Option& option : flags_) known.push_back("--" + option.name);
-      const std::string flag = word.substr(0, word.find('='));  // Its value may be a secret.
-      return invalid_argument(fmt::format("{}: no such flag{}", flag, did_you_mean(flag, known)));
+      const std::string flag = word.substr(0, word.find_first_of("=: \t\n"));  // Its value may be a secret.
+      if (std::count(known.begin(), known.end(), flag) != 0) {
+        return invalid_argument(flag + ": its value goes after = or in a word of its own");
+      }
+      return invalid_argument(fmt::format("{}: no such flag{}",
+                                          flag.starts_with("--") ? flag : flag.substr(0, 2),
+                                          did_you_mean(flag, known)));
     }
     return {};
   }
 
   Status apply_sources() {
+    if (config_.starts_with("--")) return invalid_argument("--config: its value is missing");
     Status status = config_.empty() ? Status() : sources_->apply_file(config_);
     if (status) status = sources_->apply_environment();
     for (const Option& option : flags_) {

@@ -5,9 +5,15 @@
 namespace roost {
 namespace {
 
+constexpr const char* kZooKeeperForm = "zk://host:port[,host:port][/chroot]";
+constexpr const char* kStaticForm = "static://host:port[,host:port]";
+
+// A malformed URL may hold a password anywhere, so no error quotes it.
 template <class Value>
-Result<RegistryUrl> widen(Result<Value> parsed) {
-  if (!parsed) return parsed.error();
+Result<RegistryUrl> widen(Result<Value> parsed, const char* form) {
+  if (!parsed) {
+    return invalid_argument(fmt::format("it is malformed: write {}, with an IPv6 address in brackets", form));
+  }
   return RegistryUrl(std::move(*parsed));
 }
 
@@ -21,12 +27,10 @@ Result<RegistryUrl> parse_registry_url(std::string_view text) {
   }
   if (const std::size_t end = text.find("://"); end != std::string_view::npos) {
     const std::string scheme = lower_case(text.substr(0, end));
-    if (scheme == "zk") return widen(zk::Location::parse(text.substr(end + 3)));
-    if (scheme == "static") return widen(Endpoint::parse_list(text.substr(end + 3)));
+    if (scheme == "zk") return widen(zk::Location::parse(text.substr(end + 3)), kZooKeeperForm);
+    if (scheme == "static") return widen(Endpoint::parse_list(text.substr(end + 3)), kStaticForm);
   }
-  return invalid_argument(fmt::format(
-      "'{}' is not a registry: write zk://host:port[,host:port][/chroot] or static://host:port[,host:port]",
-      text));
+  return invalid_argument(fmt::format("it is not a registry: write {} or {}", kZooKeeperForm, kStaticForm));
 }
 
 }  // namespace roost

@@ -49,8 +49,8 @@ std::vector<std::string> names_of(const std::vector<Option>& options) {
   return names;
 }
 
-// Empty for a variable that may well be another program's. One that was meant for TLS must never be passed
-// over.
+// Empty for a variable that may well be another program's. One that was meant for TLS or for ZooKeeper's
+// credentials must never be passed over.
 std::string setting_meant_by(const std::string& name, std::vector<std::string> names) {
   if (name == "config") return {};
   names.emplace_back("config");
@@ -59,6 +59,9 @@ std::string setting_meant_by(const std::string& name, std::vector<std::string> n
   if ((ending == "-file" || ending == "-path" || ending == "-url") &&
       std::count(names.begin(), names.end(), stem) != 0) {
     return stem;
+  }
+  for (const char* start : {"registry-auth", "registry-cred", "registry-pass", "registry-user"}) {
+    if (name.starts_with(start)) return "registry-credentials";
   }
   std::string nearest = nearest_name(name, names);
   if (name.starts_with("tls")) return nearest.empty() ? "tls" : nearest;
@@ -93,9 +96,11 @@ Status SettingSources::apply_file(const std::string& path) {
   try {
     table = toml::parse(contents);
   } catch (const toml::parse_error& error) {
+    // The parser's own description quotes the file, which may hold a password.
     return at(fmt::format("{}:{}", path, error.source().begin.line),
-              fmt::format("{} (the file is TOML in UTF-8, with text and durations in quotes)",
-                          error.description()));
+              fmt::format("not valid at column {} (the file is TOML in UTF-8, with each key once, and text "
+                          "and durations in quotes)",
+                          error.source().begin.column));
   }
   std::set<std::string> seen;
   for (const auto& [key, value] : table) {

@@ -1,5 +1,8 @@
 #include "runtime/setting_table.h"
 
+#include <algorithm>
+#include <array>
+
 #include "base/text.h"
 #include "discovery/tags.h"
 #include "runtime/protocols.h"
@@ -25,12 +28,22 @@ Status check_server_names(std::string_view text) { return status_of(tls::ServerN
 Status check_tags(std::string_view text) { return status_of(parse_tags(text)); }
 Status check_filter(std::string_view text) { return status_of(TagFilter::parse(text)); }
 Status check_zone(std::string_view text) {
+  constexpr std::size_t kLongestZone = 255;
+  if (text.size() > kLongestZone) return invalid_argument(fmt::format("it is over {} bytes", kLongestZone));
   return text.empty() || is_word(text, "._-")
              ? Status()
              : invalid_argument(fmt::format("'{}' is not made of letters, digits and ._-", text));
 }
 Status check_advertise(std::string_view text) {
   return text.empty() ? Status() : status_of(Endpoint::parse(text, 0));
+}
+// A path is quoted in errors, so a key that was pasted in its place, plain or in base64, must stop here.
+Status check_pem_path(std::string_view text) {
+  constexpr std::array<std::string_view, 3> kSigns{"\n", "-----BEGIN", "LS0tLS1CRUdJT"};
+  const auto holds = [text](std::string_view sign) { return text.find(sign) != std::string_view::npos; };
+  return std::any_of(kSigns.begin(), kSigns.end(), holds)
+             ? invalid_argument("it takes a file's path, not its contents")
+             : Status();
 }
 
 }  // namespace
@@ -148,9 +161,10 @@ std::vector<Option> setting_table(Settings& settings) {
       Option::choice("tls", tls.mode, "off, permissive or required; auto is required once any of it is set",
                      {"auto", "off", "permissive", "required"}),
       Option::text("tls-certificate", tls.certificate,
-                   "A PEM file of this process's certificate and its chain"),
-      Option::text("tls-key", tls.key, "A PEM file of its private key"),
-      Option::text("tls-ca", tls.ca, "A PEM file of the certificates that peers must chain to"),
+                   "A PEM file of this process's certificate and its chain", check_pem_path),
+      Option::text("tls-key", tls.key, "A PEM file of its private key", check_pem_path),
+      Option::text("tls-ca", tls.ca, "A PEM file of the certificates that peers must chain to",
+                   check_pem_path),
       Option::text("tls-server-name", tls.server_name,
                    "The name in servers' certificates: [interface=]name,...; by default, the interface's",
                    check_server_names),
@@ -165,8 +179,8 @@ std::vector<Option> setting_table(Settings& settings) {
                        "The ZooKeeper session timeout to ask for", 100ms, 1h),
       Option::secret("registry-credentials", zookeeper.credentials,
                      "user:password for ZooKeeper; best set in a file or the environment"),
-      Option::text("registry-writers", zookeeper.writers,
-                   "Others who may write to the nodes that this process creates: user:digest,..."),
+      Option::secret("registry-writers", zookeeper.writers,
+                     "Others who may write to the nodes that this process creates: user:digest,..."),
       Option::text("state-dir", zookeeper.state_directory,
                    "Where to keep snapshots, for starting while ZooKeeper is away"),
       Option::duration("keep-vanished", zookeeper.keep_vanished,

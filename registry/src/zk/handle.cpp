@@ -32,16 +32,21 @@ Outcome to_outcome(int code) {
     case ZSESSIONEXPIRED:
     case ZSESSIONMOVED:
     case ZCLOSING:
+    case ZSYSTEMERROR:           // The client could not open a socket.
+    case ZRUNTIMEINCONSISTENCY:  // It dropped a connection whose replies were out of order.
+    case ZTHROTTLEDOP:           // The server is overloaded, and asks for a repeat.
       return Outcome::disconnected;
     default:
       return Outcome::failed;
   }
 }
 
-// The client takes an IPv6 address without brackets.
-std::string host_list(const std::vector<Endpoint>& servers) {
+// The client takes an IPv6 address without brackets. It moves two places along the list after each failure,
+// so of an even number it would try only half, and might never pause.
+std::string host_list(std::vector<Endpoint> addresses) {
+  if (addresses.size() % 2 == 0) addresses.push_back(addresses.front());
   std::string hosts;
-  for (const Endpoint& server : servers) {
+  for (const Endpoint& server : addresses) {
     hosts += fmt::format("{}{}:{}", hosts.empty() ? "" : ",", server.host(), server.port());
   }
   return hosts;
@@ -88,7 +93,7 @@ zoo_op_t to_op(const Write& write, const Acl& acl) {
 class ClientHandle final : public Handle {
  public:
   ClientHandle(EventLoop& loop, const Access& access, Events events)
-      : loop_(loop), acl_(access.writers()), events_(std::move(events)) {}
+      : loop_(loop), acl_(access.writers()), credentials_(access.credentials()), events_(std::move(events)) {}
   ClientHandle(const ClientHandle&) = delete;
   ClientHandle& operator=(const ClientHandle&) = delete;
 
@@ -98,23 +103,15 @@ class ClientHandle final : public Handle {
     for (Pending& pending : pending_) loop_.post([done = std::move(pending.done)] { done({}); });
   }
 
-  Status connect(const std::vector<Endpoint>& servers, Duration timeout, const std::string& credentials) {
+  Status connect(const std::vector<Endpoint>& addresses, Duration timeout) {
     const auto timeout_ms = static_cast<int>(std::chrono::duration_cast<milliseconds>(timeout).count());
     // The client's own log would repeat each failed attempt on standard error. The session reports instead.
     const log_callback_fn discard = [](const char* /*line*/) {};
-    handle_ = zookeeper_init2(host_list(servers).c_str(), on_event, timeout_ms, nullptr, this,
+    handle_ = zookeeper_init2(host_list(addresses).c_str(), on_event, timeout_ms, nullptr, this,
                               ZOO_NO_LOG_CLIENTENV, discard);
-    if (handle_ == nullptr) {
-      return unavailable(errno == ENOENT ? "none of its names resolves"
-                                         : std::system_category().message(errno));
-    }
-    // By default names are resolved on every turn of the client's loop, and a DNS outage ends the session.
+    if (handle_ == nullptr) return unavailable(std::system_category().message(errno));
+    // By default the list is parsed again on every turn of the client's loop.
     zoo_set_servers_resolution_delay(handle_, -1);
-    // The client sends them ahead of any request, on each connection.
-    if (!credentials.empty()) {
-      zoo_add_auth(handle_, "digest", credentials.data(), static_cast<int>(credentials.size()), nullptr,
-                   nullptr);
-    }
     return {};
   }
 
@@ -139,6 +136,9 @@ class ClientHandle final : public Handle {
   };
 
   int issue(const Request& request, Pending& pending) {
+    // The loop may not have heard yet. Given a transaction after its session has expired, the client frees
+    // memory that is not its own.
+    if (zoo_state(handle_) != ZOO_CONNECTED_STATE) return ZCONNECTIONLOSS;
     const char* path = request.path.c_str();
     const int watch = request.watch == Watch::yes ? 1 : 0;
     if (request.kind == Request::Kind::get) return zoo_aget(handle_, path, watch, on_data, &pending);
@@ -211,6 +211,15 @@ class ClientHandle final : public Handle {
     finish(context, code);
   }
 
+  // The client rejects credentials between two attempts to connect. Once it has them, it sends them ahead of
+  // any request, on each connection.
+  bool authenticate(zhandle_t* handle) {
+    authenticated_ = authenticated_ || credentials_.empty() ||
+                     zoo_add_auth(handle, "digest", credentials_.data(),
+                                  static_cast<int>(credentials_.size()), nullptr, nullptr) == ZOK;
+    return authenticated_;
+  }
+
   static void on_event(zhandle_t* handle, int type, int state, const char* path, void* context) {
     auto& self = *static_cast<ClientHandle*>(context);
     if (type != ZOO_SESSION_EVENT) {
@@ -218,6 +227,7 @@ class ClientHandle final : public Handle {
           [on_watch = self.events_.on_watch, changed = std::string(path)] { on_watch(changed); });
     }
     if (state == ZOO_CONNECTED_STATE) {
+      if (!self.authenticate(handle)) return;  // The connection has gone again.
       sockaddr_storage server{};
       socklen_t size = sizeof server;
       if (zookeeper_get_connected_host(handle, static_cast<sockaddr*>(static_cast<void*>(&server)), &size) !=
@@ -226,12 +236,15 @@ class ClientHandle final : public Handle {
       }
     }
     State reported = state == ZOO_CONNECTED_STATE ? State::connected : State::disconnected;
-    if (state == ZOO_EXPIRED_SESSION_STATE || state == ZOO_AUTH_FAILED_STATE) reported = State::expired;
+    if (state == ZOO_EXPIRED_SESSION_STATE) reported = State::expired;
+    if (state == ZOO_AUTH_FAILED_STATE) reported = State::refused;
     self.post([on_state = self.events_.on_state, reported] { on_state(reported); });
   }
 
   EventLoop& loop_;
   const Acl acl_;
+  const std::string credentials_;
+  bool authenticated_ = false;  // For the client's threads.
   const Events events_;
   const std::shared_ptr<int> alive_ = std::make_shared<int>();
   std::list<Pending> pending_;
@@ -240,10 +253,10 @@ class ClientHandle final : public Handle {
 
 }  // namespace
 
-Result<std::unique_ptr<Handle>> Handle::open(EventLoop& loop, const std::vector<Endpoint>& servers,
+Result<std::unique_ptr<Handle>> Handle::open(EventLoop& loop, const std::vector<Endpoint>& addresses,
                                              Duration session_timeout, const Access& access, Events events) {
   auto handle = std::make_unique<ClientHandle>(loop, access, std::move(events));
-  if (Status connecting = handle->connect(servers, session_timeout, access.credentials()); !connecting) {
+  if (Status connecting = handle->connect(addresses, session_timeout); !connecting) {
     return connecting.error();
   }
   return std::unique_ptr<Handle>(std::move(handle));

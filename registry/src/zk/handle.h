@@ -14,7 +14,8 @@ namespace roost::zk {
 // post them to the loop; all else happens on the loop's thread.
 class Handle {
  public:
-  enum class State { connected, disconnected, expired };
+  // The last two are final. It is `refused` by a server that takes no credentials of this kind.
+  enum class State { connected, disconnected, expired, refused };
 
   // Neither is called once the handle has been destroyed. Either may destroy it.
   struct Events {
@@ -22,8 +23,8 @@ class Handle {
     std::function<void(const std::string& path)> on_watch;
   };
 
-  // Blocks while the servers' names are resolved, and fails if none of them does.
-  static Result<std::unique_ptr<Handle>> open(EventLoop& loop, const std::vector<Endpoint>& servers,
+  // Takes at least one address, and no names: while those do not resolve, the client dials nobody.
+  static Result<std::unique_ptr<Handle>> open(EventLoop& loop, const std::vector<Endpoint>& addresses,
                                               Duration session_timeout, const Access& access, Events events);
 
   // Destroying a handle ends its session, and fails what is pending. That can block for 1.5 s.

@@ -15,6 +15,9 @@ struct Location {
   // Reads what follows "zk://": "host[:port][,host[:port]...][/chroot]".
   static Result<Location> parse(std::string_view text);
 
+  // The servers' IP addresses, each once. Blocks, and skips a name that does not resolve.
+  std::vector<Endpoint> resolve() const;
+
   // With its "zk://".
   std::string to_string() const;
 };

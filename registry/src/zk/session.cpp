@@ -8,6 +8,8 @@
 namespace roost::zk {
 namespace {
 
+constexpr Duration kFirstPatience = std::chrono::milliseconds(500);
+
 // A path that ends in a slash is not valid, and in a transaction makes the C client free memory that is not
 // its own.
 std::string absolute(const Location& location, const std::string& path) {
@@ -41,10 +43,15 @@ Session::~Session() {
 void Session::open() {
   Handle::Events events{[this](Handle::State state) { on_state(state); },
                         [this](const std::string& path) { on_watch(path); }};
-  auto handle = Handle::open(loop_, location_.servers, settings_.session_timeout, access_, std::move(events));
+  if (std::vector<Endpoint> found = location_.resolve(); !found.empty()) addresses_ = std::move(found);
+  auto handle = addresses_.empty()
+                    ? unavailable("none of its names resolves")
+                    : Handle::open(loop_, addresses_, settings_.session_timeout, access_, std::move(events));
   if (handle) {
     handle_ = std::move(*handle);
-    return timer_.start(loop_.timers(), loop_.now() + timeout());
+    // The client waits two thirds of a timeout for a silent server. A new handle starts at a random one.
+    patience_ = addresses_.size() > 1 ? std::min(patience_ + kFirstPatience, timeout()) : timeout();
+    return await_connection(loop_.now() + patience_);
   }
   if (std::exchange(trouble_, handle.error().message()) != trouble_) {
     loop_.log().warn("{}", unreachable().message());
@@ -52,16 +59,34 @@ void Session::open() {
   timer_.start(loop_.timers(), loop_.now() + backoff_.next(loop_.random()));
 }
 
+void Session::await_connection(TimePoint until) {
+  give_up_at_ = until;
+  timer_.start(loop_.timers(), std::min(until, loop_.now() + settings_.retry_longest));
+}
+
+bool Session::has_new_address() const {
+  const std::vector<Endpoint> found = location_.resolve();
+  return std::any_of(found.begin(), found.end(), [this](const Endpoint& address) {
+    return std::count(addresses_.begin(), addresses_.end(), address) == 0;
+  });
+}
+
 void Session::on_state(Handle::State state) {
   if (state == Handle::State::connected) return on_connected();
   if (state == Handle::State::expired) {
     loop_.log().warn("the ZooKeeper session has expired; opening a new one");
-    return replace_handle();
+    drop_handle("the session expired");
+    return open();
+  }
+  if (state == Handle::State::refused) {
+    loop_.log().error("{} takes no digest credentials; will keep trying", location_.to_string());
+    drop_handle("it takes no digest credentials");
+    return timer_.start(loop_.timers(), loop_.now() + settings_.retry_longest);
   }
   if (!connected_) return;
   on_disconnected("the connection was lost");
   loop_.log().warn("lost the connection to {}; calls go on from the cached lists", location_.to_string());
-  timer_.start(loop_.timers(), loop_.now() + timeout());
+  await_connection(loop_.now() + timeout());
 }
 
 void Session::on_connected() {
@@ -69,6 +94,7 @@ void Session::on_connected() {
   out_of_touch_since_ = TimePoint::max();
   timer_.cancel();
   backoff_.reset();
+  patience_ = {};
   timeout_ = handle_->session_timeout();
   const bool fresh = std::exchange(id_, handle_->session_id()) != handle_->session_id();
   loop_.log().info("connected to {} ({} session {:#x}, timeout {})", location_.to_string(),
@@ -77,13 +103,18 @@ void Session::on_connected() {
 }
 
 // The client never gives a session up by itself, and a server that has lost its data refuses the old
-// session without a word. So after a whole timeout without a connection, we start anew.
+// session without a word. So after a whole timeout without a connection, we start anew; and sooner
+// if a server has moved, since a handle's addresses are fixed.
 void Session::on_timer() {
-  if (handle_ && id_ != 0) {
-    loop_.log().info("giving up the ZooKeeper session after {} without a connection",
-                     format_duration(timeout()));
+  const bool overdue = loop_.now() >= give_up_at_;
+  if (handle_ && !overdue && !has_new_address()) return await_connection(give_up_at_);
+  if (id_ != 0) {
+    loop_.log().info("giving up the ZooKeeper session {}",
+                     overdue ? fmt::format("after {} without a connection", format_duration(timeout()))
+                             : "to reach a server at its new address");
   }
-  replace_handle();
+  drop_handle(trouble_);
+  open();
 }
 
 void Session::on_disconnected(std::string trouble) {
@@ -93,12 +124,11 @@ void Session::on_disconnected(std::string trouble) {
   notify(nullptr, [](Listener& listener) { listener.on_disconnected(); });
 }
 
-void Session::replace_handle() {
-  if (connected_) on_disconnected("the session expired");
+void Session::drop_handle(std::string trouble) {
+  if (connected_) on_disconnected(std::move(trouble));
   id_ = 0;
   watches_ = {};
   handle_.reset();
-  open();
 }
 
 Error Session::unreachable() const {

@@ -76,12 +76,14 @@ class Session {
 
  private:
   void open();
+  void await_connection(TimePoint until);
+  bool has_new_address() const;
   void on_state(Handle::State state);
   void on_connected();
   void on_watch(const std::string& absolute_path);
   void on_timer();
   void on_disconnected(std::string trouble);
-  void replace_handle();
+  void drop_handle(std::string trouble);
   void notify(const std::string* path, const std::function<void(Listener&)>& tell);
 
   // Paths are absolute.
@@ -94,7 +96,10 @@ class Session {
   const Access access_ = *Access::parse(settings_.credentials, settings_.writers);
   EventLoop loop_;
   TaskGroup tasks_{loop_};
+  std::vector<Endpoint> addresses_;  // As last resolved. They outlast an outage of DNS.
   std::unique_ptr<Handle> handle_;
+  Duration patience_{};  // For a new handle's first connection.
+  TimePoint give_up_at_;
   WatchBudget watches_;
   bool connected_ = false;
   std::int64_t id_ = 0;

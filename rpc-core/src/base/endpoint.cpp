@@ -21,6 +21,9 @@ bool is_ipv6(std::string_view host) {
 
 Result<Endpoint> Endpoint::parse(std::string_view text, std::optional<std::uint16_t> default_port) {
   text = trim(text);
+  if (text.find('@') != std::string_view::npos) {
+    return invalid_argument("an address takes no user or password");
+  }
   const auto refuse = [text](std::string_view why) {
     return invalid_argument(fmt::format("'{}' is not an address: {}", text, why));
   };

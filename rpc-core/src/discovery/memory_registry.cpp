@@ -104,9 +104,14 @@ Status MemoryRegistry::store_weight(const Endpoint& address, std::optional<std::
   return {};
 }
 
-Status MemoryRegistry::store_routes(const std::string& interface, const std::vector<Route>& routes) {
-  edit([&] { rules_.routes[interface] = routes; });
-  return {};
+Status MemoryRegistry::store_routes(const std::string& interface, const RouteEdit& change) {
+  Status changed;
+  edit([&] {
+    std::vector<Route> routes = rules_.routes[interface];
+    changed = change(routes);
+    if (changed) rules_.routes[interface] = std::move(routes);
+  });
+  return changed;
 }
 
 void MemoryRegistry::edit(const std::function<void()>& change) {

@@ -35,7 +35,7 @@ class MemoryRegistry final : public Registry {
 
   Status store_cordon(const Endpoint& address, const std::optional<CordonOrder>& order) override;
   Status store_weight(const Endpoint& address, std::optional<std::uint32_t> weight) override;
-  Status store_routes(const std::string& interface, const std::vector<Route>& routes) override;
+  Status store_routes(const std::string& interface, const RouteEdit& change) override;
 
   // Runs `change` under the lock, and publishes every listing.
   void edit(const std::function<void()>& change);

@@ -82,7 +82,11 @@ Status check_routes(const std::vector<Route>& routes) {
     return invalid_argument(fmt::format("there are over {} routes", kMostRoutes));
   }
   double total = 0;
+  std::size_t size = 0;
   for (const Route& route : routes) {
+    if ((size += route.key.size() + route.value.size()) > kLongestTags) {
+      return invalid_argument(fmt::format("the routes' tags are over {} bytes", kLongestTags));
+    }
     const auto tag = parse_tags(fmt::format("{}={}", route.key, route.value));
     if (!tag) return tag.error();
     if (*tag != Tags{{route.key, route.value}}) return invalid_argument("a route names exactly one tag");

@@ -66,9 +66,19 @@ Status Registry::set_weight(std::string_view address, std::optional<std::uint32_
 }
 
 Status Registry::set_routes(const std::string& interface, const std::vector<Route>& routes) {
-  Status valid = check_interface_name(interface);
-  if (valid) valid = check_routes(routes);
-  return valid ? store_routes(interface, routes) : valid;
+  if (Status valid = check_routes(routes); !valid) return valid;
+  return change_routes(interface, [&routes](std::vector<Route>& current) {
+    current = routes;
+    return Status();
+  });
+}
+
+Status Registry::change_routes(const std::string& interface, const RouteEdit& edit) {
+  if (Status valid = check_interface_name(interface); !valid) return valid;
+  return store_routes(interface, [&edit](std::vector<Route>& routes) {
+    const Status edited = edit(routes);
+    return edited ? check_routes(routes) : edited;
+  });
 }
 
 Status Registry::store_cordon(const Endpoint& /*address*/, const std::optional<CordonOrder>& /*order*/) {
@@ -79,7 +89,7 @@ Status Registry::store_weight(const Endpoint& /*address*/, std::optional<std::ui
   return holds_no_rules();
 }
 
-Status Registry::store_routes(const std::string& /*interface*/, const std::vector<Route>& /*routes*/) {
+Status Registry::store_routes(const std::string& /*interface*/, const RouteEdit& /*edit*/) {
   return holds_no_rules();
 }
 

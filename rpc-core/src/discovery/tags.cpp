@@ -23,6 +23,9 @@ Error malformed(std::string_view item, std::string_view form) {
 }  // namespace
 
 Result<Tags> parse_tags(std::string_view text) {
+  if (text.size() > kLongestTags) {
+    return invalid_argument(fmt::format("the tags are over {} bytes", kLongestTags));
+  }
   Tags tags;
   for (const std::string_view item : split_list(text)) {
     const auto [key, value] = halves_of(item);

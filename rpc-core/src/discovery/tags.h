@@ -6,6 +6,9 @@
 
 namespace roost {
 
+// Of a server, or of an interface's routes, together. Callers skip a record that is much larger.
+inline constexpr std::size_t kLongestTags = std::size_t{16} << 10;
+
 // Reads "key=value,key=value".
 Result<Tags> parse_tags(std::string_view text);
 

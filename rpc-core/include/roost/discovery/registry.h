@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
@@ -62,6 +63,10 @@ class Registry {
   Status set_weight(std::string_view address, std::optional<std::uint32_t> weight);
   // Replaces all routes of the interface.
   Status set_routes(const std::string& interface, const std::vector<Route>& routes);
+  // Edits them, and loses no change that another makes meanwhile. `edit` runs on this thread, perhaps more
+  // than once, and must not use the registry. If it fails, nothing is written.
+  using RouteEdit = std::function<Status(std::vector<Route>&)>;
+  Status change_routes(const std::string& interface, const RouteEdit& edit);
 
  protected:
   struct CordonOrder {
@@ -76,7 +81,7 @@ class Registry {
   // Their arguments have been checked. Unless overridden, they fail.
   virtual Status store_cordon(const Endpoint& address, const std::optional<CordonOrder>& order);
   virtual Status store_weight(const Endpoint& address, std::optional<std::uint32_t> weight);
-  virtual Status store_routes(const std::string& interface, const std::vector<Route>& routes);
+  virtual Status store_routes(const std::string& interface, const RouteEdit& edit);
 };
 
 // A registry inside this process. Runtimes that share one find each other's servers.
