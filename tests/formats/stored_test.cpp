@@ -133,8 +133,9 @@ TEST(Version1, EachKeyOfASettingsFileIsRead) {
   std::istringstream file(sample("settings.toml"));
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with('#') || line.starts_with("registry-credentials") ||
-        line.starts_with("registry-writers"))
+        line.starts_with("registry-writers")) {
       continue;
+    }
     EXPECT_THAT(printed, HasSubstr(fmt::format("\n{}\n", line)));
   }
 }

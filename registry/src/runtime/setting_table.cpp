@@ -1,7 +1,7 @@
 #include "runtime/setting_table.h"
 
 #include <algorithm>
-#include <array>
+#include <filesystem>
 
 #include "base/text.h"
 #include "discovery/tags.h"
@@ -39,11 +39,12 @@ Status check_advertise(std::string_view text) {
 }
 // A path is quoted in errors, so a key that was pasted in its place, plain or in base64, must stop here.
 Status check_pem_path(std::string_view text) {
-  constexpr std::array<std::string_view, 3> kSigns{"\n", "-----BEGIN", "LS0tLS1CRUdJT"};
-  const auto holds = [text](std::string_view sign) { return text.find(sign) != std::string_view::npos; };
-  return std::any_of(kSigns.begin(), kSigns.end(), holds)
-             ? invalid_argument("it takes a file's path, not its contents")
-             : Status();
+  constexpr std::size_t kShortestKey = 43;
+  const bool may_be_key = text.find("-----") != std::string_view::npos ||
+                          (text.size() >= kShortestKey && is_word(text, "+/= \r\n"));
+  std::error_code error;
+  if (!may_be_key || std::filesystem::exists(text, error)) return {};
+  return invalid_argument("it must be a file's path, and there is no such file");
 }
 
 }  // namespace

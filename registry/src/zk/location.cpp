@@ -4,10 +4,9 @@
 #include <netdb.h>
 
 #include <algorithm>
-#include <array>
-#include <memory>
 
 #include "base/text.h"
+#include "io/name_resolver.h"
 
 namespace roost::zk {
 namespace {
@@ -15,25 +14,10 @@ namespace {
 constexpr std::uint16_t kUsualPort = 2181;
 
 // As the C client would: those of the families that this host has, or else any.
-std::vector<std::string> ip_addresses_of(const std::string& host) {
-  addrinfo hints{};
-  hints.ai_socktype = SOCK_STREAM;
-  hints.ai_flags = AI_ADDRCONFIG;
-  addrinfo* first = nullptr;
-  int code = getaddrinfo(host.c_str(), nullptr, &hints, &first);
-  hints.ai_flags = 0;
-  if (code == EAI_ADDRFAMILY) code = getaddrinfo(host.c_str(), nullptr, &hints, &first);
-  if (code != 0) return {};
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
-  std::vector<std::string> addresses;
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    std::array<char, NI_MAXHOST> text{};
-    if (getnameinfo(entry->ai_addr, entry->ai_addrlen, text.data(), text.size(), nullptr, 0,
-                    NI_NUMERICHOST) == 0) {
-      addresses.emplace_back(text.data());
-    }
-  }
-  return addresses;
+NameResolver::Addresses ip_addresses_of(const std::string& host) {
+  auto found = NameResolver::look_up(host, AI_ADDRCONFIG);
+  if (!found) found = NameResolver::look_up(host);
+  return found ? *found : NameResolver::Addresses();
 }
 
 }  // namespace
@@ -57,8 +41,8 @@ Result<Location> Location::parse(std::string_view text) {
 std::vector<Endpoint> Location::resolve() const {
   std::vector<Endpoint> addresses;
   for (const Endpoint& server : servers) {
-    for (const std::string& ip : ip_addresses_of(server.host())) {
-      const Endpoint address(ip, server.port());
+    for (const auto& ip : ip_addresses_of(server.host())) {
+      const Endpoint address(ip.to_string(), server.port());
       if (std::count(addresses.begin(), addresses.end(), address) == 0) addresses.push_back(address);
     }
   }

@@ -9,9 +9,10 @@
 namespace roost {
 
 // Not through Asio's resolver, whose io_context would need descriptors, which may have run out.
-Result<NameResolver::Addresses> NameResolver::look_up(const std::string& host) {
+Result<NameResolver::Addresses> NameResolver::look_up(const std::string& host, int flags) {
   addrinfo hints{};
   hints.ai_socktype = SOCK_STREAM;
+  hints.ai_flags = flags;
   addrinfo* first = nullptr;
   if (const int code = getaddrinfo(host.c_str(), nullptr, &hints, &first); code != 0) {
     return unavailable(fmt::format("cannot resolve its name: {}", gai_strerror(code)));

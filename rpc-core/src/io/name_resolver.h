@@ -19,8 +19,8 @@ class NameResolver {
   using Addresses = std::vector<boost::asio::ip::address>;
   using Callback = std::function<void(const Result<Addresses>&)>;
 
-  // Blocks.
-  static Result<Addresses> look_up(const std::string& host);
+  // Blocks. The flags are getaddrinfo's.
+  static Result<Addresses> look_up(const std::string& host, int flags = 0);
 
   // Calls `done` once, on any thread. The destructor waits for the lookups under way.
   void resolve(const std::string& host, Callback done);

@@ -23,19 +23,11 @@ Error bad_file(const std::string& path, std::string_view why) {
   return invalid_argument(fmt::format("{}: {}", path, why));
 }
 
-// As PEM, or in base64.
-bool may_be_key(std::string_view text) {
-  constexpr std::size_t kShortestKey = 43;
-  return text.find("-----") != std::string_view::npos ||
-         (text.size() >= kShortestKey && is_word(text, "+/= \r\n"));
-}
-
 // Editors add byte-order marks, and pasting adds indents and empty lines. OpenSSL forgives only some of that.
-Status read_pem(const char* setting, const std::string& path, std::string& pem) {
+Status read_pem(const std::string& path, std::string& pem) {
   if (path.empty()) return {};
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
-  if (error && may_be_key(path)) return bad_file(setting, "it must be a file's path: " + error.message());
   if (error) return bad_file(path, error.message());
   if (size > kLargestFile) {
     return bad_file(path, fmt::format("it is over the limit of {} bytes", kLargestFile));
@@ -121,9 +113,9 @@ Status trust(SSL_CTX* context, const TlsSettings& settings, const PemFiles& file
 
 Result<PemFiles> read_files(const TlsSettings& settings) {
   PemFiles files;
-  Status read = read_pem("tls-certificate", settings.certificate, files.certificate);
-  if (read) read = read_pem("tls-key", settings.key, files.key);
-  if (read) read = read_pem("tls-ca", settings.ca, files.ca);
+  Status read = read_pem(settings.certificate, files.certificate);
+  if (read) read = read_pem(settings.key, files.key);
+  if (read) read = read_pem(settings.ca, files.ca);
   if (!read) return read.error();
   return files;
 }
