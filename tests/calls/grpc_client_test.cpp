@@ -1,9 +1,33 @@
+#include <dlfcn.h>
+
+#include <cstring>
+
 #include "base/base64.h"
 #include "call/error_details.h"
 #include "support/eventually.h"
 #include "support/http2_peer.h"
 #include "support/lab.h"
 #include "support/matchers.h"
+#include "support/relay.h"
+
+namespace {
+
+// Where the ids of the next connection's streams start.
+std::atomic<std::int32_t> first_stream_id = 1;
+
+}  // namespace
+
+// Takes the place of nghttp2's.
+extern "C" int nghttp2_session_client_new2(nghttp2_session** session_ptr,
+                                           const nghttp2_session_callbacks* callbacks, void* user_data,
+                                           const nghttp2_option* option) {
+  decltype(&nghttp2_session_client_new2) next = nullptr;
+  void* const symbol = dlsym(RTLD_NEXT, "nghttp2_session_client_new2");
+  std::memcpy(&next, &symbol, sizeof next);
+  const int failure = next(session_ptr, callbacks, user_data, option);
+  return failure != 0 ? failure
+                      : nghttp2_session_set_next_stream_id(*session_ptr, first_stream_id.exchange(1));
+}
 
 namespace roost::test {
 namespace {
@@ -254,6 +278,39 @@ TEST_F(GrpcClient, AServerOfAnotherProtocolIsNamedAsSuchEitherWayRound) {
               CallFails(Code::unavailable, Execution::did_not_run, "put grpc:// before its address"));
   EXPECT_THAT(caller.lab("https://example.test:1").blocking().Echo(note("")),
               Fails(Code::invalid_argument, "only grpc:// or roost://"));
+}
+
+TEST_F(GrpcClient, AServerThatReadsNothingIsGivenUpWithoutAPing) {
+  Settings settings = patient_settings();
+  settings.connection.ping_after = settings.connection.ping_timeout = 250ms;
+  Node hasty(settings);
+  const Pending call;
+  hasty.lab("grpc://" + listener.address()).Echo(note(std::string(15 << 20, 'x')), call.callback());
+  const Http2Peer deaf = Http2Peer::accept(listener, "\0\x04"s + big_endian(1 << 30));
+  deaf.socket.send(http2_frame(NGHTTP2_WINDOW_UPDATE, 0, 0, big_endian(1 << 30)));
+  EXPECT_THAT(call.get(), CallFails(Code::unavailable, Execution::may_have_run, "ended"));
+}
+
+TEST(GrpcStreamIds, WhenTheyRunOutCallsGoOnOverANewConnection) {
+  const LabServer server;
+  for (const std::size_t at_once : {1U, 10U}) {
+    const Relay relay(server.server.address());
+    Node caller;
+    const auto lab = caller.lab("grpc://" + relay.address());
+    first_stream_id = std::numeric_limits<std::int32_t>::max() - 6;
+    for (std::size_t made = 0; made < 10; made += at_once) {
+      const std::vector<Pending> calls(at_once);
+      for (std::size_t index = 0; index < at_once; ++index) {
+        lab.Echo(note(std::to_string(index)), calls[index].callback());
+      }
+      for (std::size_t index = 0; index < at_once; ++index) {
+        ASSERT_THAT(calls[index].get(), Succeeds());
+        EXPECT_EQ(calls[index].get()->text(), std::to_string(index));
+      }
+    }
+    EXPECT_EQ(relay.connections_made(), 2U);
+  }
+  EXPECT_EQ(server.bench.entered, 20);
 }
 
 TEST(ProtocolChoice, IsNativeBetweenRoostPeersUnlessTheClientPrefersGrpc) {

@@ -78,11 +78,14 @@ class ClientSession final : public Session {
                                                         raw(), NGHTTP2_SETTINGS_MAX_CONCURRENT_STREAMS);
   }
 
+  void take_no_more_calls() {
+    if (!is_open() || std::exchange(going_away_, true)) return;
+    observer().on_draining(*this);
+    waiting_.fail(going_away());
+  }
+
   void review() override {
-    if (is_open() && (peer_goaway() || out_of_ids_) && !std::exchange(going_away_, true)) {
-      observer().on_draining(*this);
-      waiting_.fail(going_away());
-    }
+    if (peer_goaway()) take_no_more_calls();
     while (!waiting_.empty() && may_send() && !peer_goaway()) send(waiting_.pop(), loop().now());
     if (retiring_ && !has_calls()) close_when_sent(transport_error("it was no longer needed"));
   }
@@ -93,8 +96,7 @@ class ClientSession final : public Session {
     const bool may_gzip = gzip.value_or(settings().gzip && server_reads_gzip_);
     const std::int32_t id = submit_head(call, now, may_gzip);
     if (id < 0) {
-      out_of_ids_ = true;
-      wake();
+      take_no_more_calls();  // Its ids have run out, and the retry must not come back to it.
       return call.on_failure(going_away());
     }
     auto& stream = static_cast<ClientStream&>(keep(id, std::make_unique<ClientStream>()));
@@ -237,7 +239,6 @@ class ClientSession final : public Session {
   detail::CallQueue waiting_;
   std::size_t open_calls_ = 0;
   bool server_reads_gzip_ = false;
-  bool out_of_ids_ = false;
   bool going_away_ = false;
   bool retiring_ = false;
 };
