@@ -10,6 +10,7 @@
 #include "base/base64.h"
 #include "base/text.h"
 #include "grpc/framing.h"
+#include "http1/request_reader.h"
 #include "roost/call/codec.h"
 #include "roost/web/json.h"
 #include "server/sniff.h"
@@ -35,6 +36,70 @@ TEST(Sniff, DecidesAsSoonAsTheBytesAllow) {
   EXPECT_EQ(sniff("PRI "), Speech::http2);
   EXPECT_EQ(sniff("\x16"), Speech::tls);
   EXPECT_EQ(sniff("\x1e"), Speech::native);
+}
+
+TEST(Sniff, GivesTheSameVerdictWhereverTheBytesAreSplit) {
+  constexpr std::string_view kTelling = "PRI OG\r\n\x16\x1e";
+  std::minstd_rand random(1);
+  for (int round = 0; round < 5000; ++round) {
+    std::string bytes = std::string("PRI ").substr(0, random() % 5);
+    while (bytes.size() < 8) {
+      bytes += round % 2 == 0 ? kTelling[random() % kTelling.size()] : random_bytes(random, 1).front();
+    }
+    for (std::size_t size = 0; size <= bytes.size(); ++size) {
+      const Speech early = sniff(std::string_view(bytes).substr(0, size));
+      ASSERT_TRUE(early == Speech::undecided ? size < kMostBytesSniffed : early == sniff(bytes))
+          << ::testing::PrintToString(bytes) << " at " << size;
+    }
+  }
+}
+
+// In any of the ways that a body can be framed.
+std::string framed_request(std::minstd_rand& random, const std::string& method, std::string_view body) {
+  std::string bytes =
+      fmt::format("POST /{} HTTP/1.1\r\nPadding: {}\r\n", method, std::string(random() % 99, 'x'));
+  if (random() % 2 == 0) {
+    return bytes +
+           fmt::format("Content-Length: {}\r\n\r\n{}{}", body.size(), body, random() % 4 == 0 ? "\r\n" : "");
+  }
+  bytes += "Transfer-Encoding: chunked\r\n\r\n";
+  while (!body.empty()) {
+    const std::string_view chunk = body.substr(0, 1 + random() % body.size());
+    bytes += fmt::format("{:x}{}\r\n{}\r\n", chunk.size(), random() % 4 == 0 ? ";name=value" : "", chunk);
+    body.remove_prefix(chunk.size());
+  }
+  return bytes + (random() % 2 == 0 ? "0\r\n\r\n" : "0\r\nLate: 1\r\n\r\n");
+}
+
+TEST(RequestReader, GivesTheSameRequestsWhereverTheBytesAreSplit) {
+  constexpr std::size_t kLargestBody = 2048;
+  std::minstd_rand random(1);
+  for (int round = 0; round < 300; ++round) {
+    std::vector<std::pair<std::string, std::string>> sent;
+    std::string wire;
+    for (int count = 0; count < 6; ++count) {
+      std::string body = random_bytes(random, random() % (kLargestBody >> random() % 12));
+      if (random() % 4 == 0) body.replace(0, 7, "\r\n0\r\n\r\n");
+      sent.emplace_back(fmt::format("a.B/C{}", count), body);
+      wire += framed_request(random, sent.back().first, body);
+    }
+    std::vector<std::pair<std::string, std::string>> received;
+    std::optional<http1::RequestReader> reader(std::in_place, kLargestBody);
+    Buffer input;
+    for (std::string_view rest = wire; !rest.empty();) {
+      const std::string_view piece = rest.substr(0, 1 + random() % (1U << round % 12));
+      input.append(piece);
+      rest.remove_prefix(piece.size());
+      for (std::size_t before = 0; std::exchange(before, input.size()) != input.size();) {
+        const auto fault = reader->read(input);
+        ASSERT_FALSE(fault) << round << ": " << fault->error.message();
+        if (!reader->is_done()) continue;
+        received.emplace_back(reader->head().method, reader->body());
+        reader.emplace(kLargestBody);
+      }
+    }
+    ASSERT_TRUE(received == sent && input.empty()) << round;
+  }
 }
 
 TEST(GrpcTimeout, IsReadInEveryUnitWithoutOverflow) {
@@ -154,22 +219,24 @@ TEST(GrpcText, SurvivesWhateverItHoldsAndIsCutBetweenCharacters) {
 
 TEST(GrpcInbox, GivesTheSameMessagesWhereverTheBytesAreSplit) {
   std::minstd_rand random(1);
-  std::vector<std::string> sent;
-  WriteQueue wire(WriteQueue::Start::small);
-  for (int count = 0; count < 300; ++count) {
-    grpc::append_message(
-        wire, Buffer::copy_of(sent.emplace_back(random_bytes(random, random() % (1U << count % 17)))), false);
+  for (const unsigned longest : {1U, 3U, 9U, 200U, 4096U}) {
+    std::vector<std::string> sent;
+    WriteQueue wire(WriteQueue::Start::small);
+    for (int count = 0; count < 300; ++count) {
+      sent.push_back(random_bytes(random, random() % std::min(1U << count % 17, 300 * longest)));
+      grpc::append_message(wire, Buffer::copy_of(sent.back()), false);
+    }
+    grpc::Inbox inbox;
+    std::vector<std::string> received;
+    while (!wire.empty()) {
+      WriteQueue piece;
+      wire.move_to(piece, std::min<std::size_t>(wire.size(), 1 + random() % longest));
+      std::array<std::string_view, 4> parts;
+      for (const std::string_view part : piece.peek(parts)) inbox.append(part);
+      while (inbox.prefix() && inbox.is_whole()) received.emplace_back(inbox.take());
+    }
+    EXPECT_TRUE(received == sent && inbox.empty()) << longest;
   }
-  grpc::Inbox inbox;
-  std::vector<std::string> received;
-  while (!wire.empty()) {
-    WriteQueue piece;
-    wire.move_to(piece, std::min<std::size_t>(wire.size(), 1 + random() % (1U << random() % 13)));
-    std::array<std::string_view, 4> parts;
-    for (const std::string_view part : piece.peek(parts)) inbox.append(part);
-    while (inbox.prefix() && inbox.is_whole()) received.emplace_back(inbox.take());
-  }
-  EXPECT_TRUE(received == sent && inbox.empty());
 }
 
 TEST(Json, WhatProtobufWouldMisreadOrLabourOverIsRefusedFirst) {

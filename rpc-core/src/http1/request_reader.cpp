@@ -13,6 +13,7 @@ namespace http = boost::beast::http;
 constexpr unsigned kBadRequest = 400;
 constexpr unsigned kHeadersTooLarge = 431;
 constexpr unsigned kNotImplemented = 501;
+constexpr std::string_view kEmptyChunkedBody = "0\r\n\r\n";
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
@@ -29,6 +30,8 @@ std::optional<RequestReader::Fault> RequestReader::read(Buffer& input) {
   ErrorCode error;
   const bool had_head = is_header_done();
   while (!error && !input.empty() && !is_done() && is_header_done() == had_head) {
+    // Beast asserts if it sees a part of an empty chunked body twice. No chunked body is shorter than this.
+    if (had_head && chunked() && body_.empty() && input.size() < kEmptyChunkedBody.size()) break;
     input.consume(put(boost::asio::const_buffer(input.view().data(), input.size()), error));
   }
   if (fault_) return fault_;
