@@ -151,6 +151,33 @@ TEST_P(CallStyles, EachOfManyRacingCallsEndsOnceAndWithItsOwnReply) {
       std::all_of(endings.begin(), endings.end(), [](const std::atomic<int>& count) { return count == 1; }));
 }
 
+TEST_P(CallStyles, EachCallEndsOnceWhenALostConnectionRacesItsReplyItsDeadlineAndItsCancellation) {
+  Relay relay(server.endpoint());
+  Node racer(
+      settings([](Settings& chosen) { chosen.client.redial_first = chosen.client.redial_longest = 1ms; }));
+  const auto client = racer.lab(relay.address());
+  for (int round = 0; round < 20; ++round) {
+    const std::stop_source stop;
+    const std::vector<Pending> calls(60);
+    const auto text = [round](std::size_t index) { return fmt::format("{}.{}", round, index); };
+    for (std::size_t index = 0; index < calls.size(); ++index) {
+      const std::array options{CallOptions(), CallOptions(Duration(index * 200us)),
+                               CallOptions().stop_token(stop.get_token())};
+      client.Sleep(options.at(index % options.size()), note(text(index), static_cast<int>(index / 4)),
+                   calls[index].callback());
+    }
+    static_cast<void>(calls.front().get());
+    relay.heal();  // It drops the connection.
+    stop.request_stop();
+    for (std::size_t index = 0; index < calls.size(); ++index) {
+      const Result<Note>& reply = calls[index].get();
+      EXPECT_TRUE(!reply || reply->text() == text(index)) << text(index);
+    }
+  }
+  EXPECT_TRUE(eventually([&] { return client.blocking().Echo(note("")).ok(); }));
+  EXPECT_THAT(racer.log.lines_with("threw"), IsEmpty());
+}
+
 TEST_P(CallStyles, ATypeErasedHandler) {
   const Pending call;
   lab.Echo(note("hi"), asio::any_completion_handler<void(Result<Note>)>(call.callback()));

@@ -140,6 +140,23 @@ TEST_P(MessageLimit, FailsOnlyItsOwnCallWhicheverSideHasIt) {
   }
 }
 
+TEST_P(MessageLimit, AMessageFarOverItSparesTheOtherCallsOfItsConnection) {
+  Settings strict = settings();
+  strict.connection.max_message_size = 2000;
+  for (const bool at_server : {true, false}) {
+    WiredServer server(at_server ? strict : settings());
+    Node caller(at_server ? settings() : strict);
+    const auto lab = caller.lab(server.address());
+    const Pending other;
+    lab.Block(note(""), other.callback());
+    ASSERT_TRUE(eventually([&] { return server.bench.entered == 1; }));
+    EXPECT_THAT(lab.blocking().Inflate(at_server ? note(noise(1 << 20)) : note("", 1 << 20)),
+                Fails(Code::resource_exhausted, "limit of 2000 bytes"));
+    server.bench.released = true;
+    EXPECT_THAT(other.get(), Succeeds());
+  }
+}
+
 ROOST_OVER_EACH_WIRING(Handlers);
 ROOST_OVER_NATIVE_AND_GRPC(MessageLimit);
 

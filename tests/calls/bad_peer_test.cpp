@@ -1,4 +1,10 @@
+#include <netinet/in.h>
+#include <sys/ioctl.h>
+
+#include <filesystem>
+
 #include "support/eventually.h"
+#include "support/http2_peer.h"
 #include "support/lab.h"
 #include "support/matchers.h"
 #include "support/sockets.h"
@@ -102,6 +108,51 @@ TEST(SlowClient, IsUnderstoodAByteAtATime) {
     peer.socket.send({&byte, 1});
   }
   EXPECT_THAT(std::string(peer.expect(FrameType::response).body), HasSubstr("slowly"));
+}
+
+// Whether the other end, which is in this process, has read all that was sent, so that what follows is read
+// apart.
+bool has_been_read(const Socket& socket) {
+  return std::any_of(std::filesystem::directory_iterator("/proc/self/fd"), {}, [&](const auto& entry) {
+    const int descriptor = std::stoi(entry.path().filename());
+    sockaddr_in peer{};
+    socklen_t size = sizeof peer;
+    int unread = 0;
+    return getpeername(descriptor, static_cast<sockaddr*>(static_cast<void*>(&peer)), &size) == 0 &&
+           ntohs(peer.sin_port) == socket.local().port() && ioctl(descriptor, FIONREAD, &unread) == 0 &&
+           unread == 0;
+  });
+}
+
+TEST(SlowClient, IsUnderstoodInEachProtocolWhereverItsFirstBytesAreSplit) {
+  const LabServer server;
+  const std::string request = note("", 3).SerializeAsString();
+  const std::map<std::string, std::string> openings{
+      {"native", hello_bytes(false) + request_bytes(1, "lab.Lab/Inflate", request)},
+      {"HTTP/1.1",
+       "POST /lab.Lab/Inflate HTTP/1.1\r\ncontent-type: application/proto\r\ncontent-length: 2\r\n\r\n" +
+           request},
+      {"gRPC", std::string(kHttp2Preface) + http2_frame(NGHTTP2_SETTINGS, 0, 0) +
+                   headers_frames(1, grpc_request("lab.Lab/Inflate")) +
+                   data_frames(1, grpc_message(request), true)}};
+  for (const auto& [protocol, bytes] : openings) {
+    for (unsigned cuts = 0; cuts < 16; ++cuts) {
+      const Socket socket = Socket::connect(server.server.address());
+      std::size_t sent = 0;
+      for (std::size_t end = 1; end <= 4; ++end) {
+        if ((cuts >> (end - 1) & 1U) == 0) continue;
+        socket.send(bytes.substr(sent, end - sent));
+        sent = end;
+        ASSERT_TRUE(eventually([&] { return has_been_read(socket); })) << protocol << " " << cuts;
+      }
+      socket.send(bytes.substr(sent));
+      for (std::string answer; answer.find("xxx") == std::string::npos;) {
+        const std::string more = socket.receive();
+        ASSERT_NE(more, "") << protocol << " " << cuts << ": " << answer;
+        answer += more;
+      }
+    }
+  }
 }
 
 TEST(SlowClient, ThatNeverShakesHandsIsDropped) {

@@ -73,6 +73,51 @@ TEST(Pings, ASlowLinkThatCarriesALargeMessageStaysUpAndSmallCallsPassIt) {
   EXPECT_EQ(relay.connections_made(), 1U);
 }
 
+TEST(Pings, AnyByteCountsAsLifeEvenFromAPeerThatAnswersNone) {
+  Settings settings = quick_pings();
+  settings.connection.ping_timeout = 5s;
+  const LabServer server(settings);
+  FramePeer peer = FramePeer::dial(server.server.address());
+  const std::string request = request_bytes(1, "lab.Lab/Echo", "");
+  // A server pings only once in a silence, so each ping shows that the byte before it ended one.
+  for (const char byte : request.substr(0, 25)) {
+    peer.expect(FrameType::ping);
+    peer.socket.send({&byte, 1});
+  }
+  peer.socket.send(request.substr(25));
+  EXPECT_TRUE(eventually([&] { return server.bench.entered == 1; }));
+}
+
+TEST(Pings, KeepAConnectionOfOnewayCallsUpWhicheverEndHasTheShorterPeriod) {
+  Settings often = patient_settings();
+  often.connection.ping_after = 5ms;
+  Settings seldom = patient_settings();
+  seldom.connection.ping_after = 1h;
+  for (const bool by_caller : {true, false}) {
+    const LabServer server(by_caller ? seldom : often);
+    const Relay relay(server.server.address());
+    Node caller(by_caller ? often : seldom);
+    const auto oneway = caller.lab(relay.address()).oneway().blocking();
+    for (int call = 1; call <= 2; ++call) {
+      ASSERT_THAT(oneway.Echo(note("")), Succeeds());
+      ASSERT_TRUE(eventually([&] { return server.bench.entered == call; }));
+      const std::size_t after_ten_answers = relay.bytes_passed() + 20 * wire::kHeaderSize;
+      ASSERT_TRUE(eventually([&] { return relay.bytes_passed() >= after_ten_answers; }));
+    }
+    EXPECT_EQ(relay.connections_made(), 1U);
+  }
+}
+
+TEST(Pings, AreAnsweredAheadOfAQueuedMessage) {
+  const LabServer server;
+  FramePeer peer = FramePeer::dial(server.server.address(), wire::feature::kChunks);
+  peer.socket.send(request_bytes(1, "lab.Lab/Inflate", note("", 15 << 20).SerializeAsString()));
+  ASSERT_TRUE(peer.socket.readable(kPatience));
+  peer.socket.send(frame_bytes({FrameType::ping, 0, 77, {}}) + request_bytes(3, "lab.Lab/Echo", ""));
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 2; }));
+  EXPECT_EQ(peer.expect(FrameType::ping).id, 77U);
+}
+
 TEST(Linger, GathersCallsUntilItsBytesOrItsTimeAreUp) {
   const Socket listener = Socket::listen();
   Settings settings = patient_settings();
@@ -193,6 +238,16 @@ TEST(Dialling, GivesUpOnASilentPeerAtTheConnectTimeout) {
               CallFails(Code::unavailable, Execution::did_not_run, "timed out"));
 }
 
+TEST(Dialling, GivesUpOnANameThatDoesNotResolveByTheConnectTimeout) {
+  stall_host("stalled.test", true);
+  Settings settings = patient_settings();
+  settings.connection.connect_timeout = 50ms;
+  Node caller(settings);
+  EXPECT_THAT(caller.lab("stalled.test:1").blocking().Echo(note("")),
+              CallFails(Code::unavailable, Execution::did_not_run, "resolving its name timed out"));
+  stall_host("stalled.test", false);
+}
+
 TEST(Dialling, ANameThatIsSlowToResolveHoldsUpNoOther) {
   const LabServer server;
   const std::uint16_t port = server.server.address().port();
@@ -223,6 +278,19 @@ TEST(Expiry, WorkThatExpiresInTheQueueIsNotRun) {
   server.bench.released = true;
   EXPECT_THAT(server.server.stop(), Succeeds());
   EXPECT_EQ(server.bench.entered, 2);
+}
+
+TEST(Expiry, ACallWithNoTimeLeftIsNotSentOnAnOpenConnection) {
+  const Socket listener = Socket::listen();
+  Node caller;
+  const auto lab = caller.lab(listener.address());
+  lab.Echo(note(""), Pending().callback());
+  FramePeer peer = FramePeer::accept(listener);
+  peer.expect(FrameType::request);
+  EXPECT_THAT(lab.blocking().Echo(0s, note("expired")),
+              CallFails(Code::deadline_exceeded, Execution::did_not_run, ""));
+  lab.Echo(note("later"), Pending().callback());
+  EXPECT_THAT(std::string(peer.expect(FrameType::request).body), HasSubstr("later"));
 }
 
 TEST(Expiry, ACallThatExpiresBehindAPeerThatDoesNotReadIsNeverSent) {

@@ -74,24 +74,47 @@ TEST_F(Events, AListenerCanCloseAnIdleConnection) {
   EXPECT_EQ(FramePeer::dial(server.server.address()).expect(wire::FrameType::close).body, "too quiet");
 }
 
+struct KernelOption {
+  int level;
+  int name;
+  int value;
+};
+
+std::ptrdiff_t sockets_with(const std::vector<KernelOption>& options) {
+  return std::count_if(std::filesystem::directory_iterator("/proc/self/fd"), {}, [&](const auto& entry) {
+    return std::all_of(options.begin(), options.end(), [&](const KernelOption& option) {
+      int value = -1;
+      socklen_t size = sizeof value;
+      getsockopt(std::stoi(entry.path().filename()), option.level, option.name, &value, &size);
+      return value == option.value;
+    });
+  });
+}
+
 TEST(SocketOptions, ReachBothEndsOfAConnection) {
   Settings settings = patient_settings();
   settings.connection.socket = {
       .no_delay = false, .keep_alive = true, .send_buffer = 50'000, .receive_buffer = 60'000};
   LabServer server(settings);
   ASSERT_THAT(server.lab().blocking().Echo(note("")), Succeeds());
-  const auto has_them = [](const std::filesystem::directory_entry& entry) {
-    const auto option = [descriptor = std::stoi(entry.path().filename())](int level, int name) {
-      int value = -1;
-      socklen_t size = sizeof value;
-      getsockopt(descriptor, level, name, &value, &size);
-      return value;
-    };
-    // Linux doubles the sizes, to allow for its bookkeeping.
-    return option(SOL_SOCKET, SO_KEEPALIVE) == 1 && option(IPPROTO_TCP, TCP_NODELAY) == 0 &&
-           option(SOL_SOCKET, SO_SNDBUF) == 100'000 && option(SOL_SOCKET, SO_RCVBUF) == 120'000;
-  };
-  EXPECT_EQ(std::count_if(std::filesystem::directory_iterator("/proc/self/fd"), {}, has_them), 2);
+  // Linux doubles the sizes, to allow for its bookkeeping.
+  EXPECT_EQ(sockets_with({{SOL_SOCKET, SO_KEEPALIVE, 1},
+                          {IPPROTO_TCP, TCP_NODELAY, 0},
+                          {SOL_SOCKET, SO_SNDBUF, 100'000},
+                          {SOL_SOCKET, SO_RCVBUF, 120'000}}),
+            2);
+}
+
+TEST(SocketOptions, HaveTheKernelProbeBothEndsOfAnIdleGrpcConnectionWithinThePingsBound) {
+  Settings settings = patient_settings();
+  settings.connection.ping_after = 7s;
+  settings.connection.ping_timeout = 6s;
+  LabServer server(settings);
+  ASSERT_THAT(server.lab("grpc://" + server.address()).blocking().Echo(note("")), Succeeds());
+  EXPECT_EQ(sockets_with({{SOL_SOCKET, SO_KEEPALIVE, 1},
+                          {IPPROTO_TCP, TCP_KEEPIDLE, 7},
+                          {IPPROTO_TCP, TCP_USER_TIMEOUT, 13'000}}),
+            2);
 }
 
 }  // namespace

@@ -67,6 +67,28 @@ TEST(Stopping, AnnouncesItRefusesLatecomersAndFinishesCallsInFlight) {
   EXPECT_THAT(server.server.stop(), Succeeds());
 }
 
+TEST(Stopping, LetsAHandlerCallOutWhileItsServerDrains) {
+  const LabServer other;
+  LabServer server;
+  std::atomic<bool> working = false;
+  std::atomic<bool> draining = false;
+  server.bench.on_work = [&] {
+    working = true;
+    EXPECT_TRUE(eventually([&] { return draining.load(); }));
+    EXPECT_THAT(server.lab(other.address()).blocking().Echo(note("")), Succeeds());
+  };
+  FramePeer peer = FramePeer::dial(server.server.address());
+  peer.socket.send(request_bytes(1, "lab.Lab/Work", ""));
+  ASSERT_TRUE(eventually([&] { return working.load(); }));
+  auto stopped = std::async(std::launch::async, [&] { return server.server.stop(); });
+  peer.expect(FrameType::drain);
+  draining = true;
+  EXPECT_EQ(wire::read_response(peer.expect(FrameType::response))->code, Code::ok);
+  peer.socket.close();
+  EXPECT_THAT(stopped.get(), Succeeds());
+  EXPECT_EQ(other.bench.entered, 1);
+}
+
 TEST(Stopping, CutsOffWhatOutlastsTheDrainTimeout) {
   Settings settings = patient_settings();
   settings.server.drain_timeout = 50ms;
@@ -148,6 +170,27 @@ TEST(Runtime, CanGoWhileOtherThreadsAreCalling) {
     ASSERT_TRUE(eventually([&] { return server.bench.entered > before + 10; }));
     caller.reset();
   }
+}
+
+void call_until_failure(const lab::LabClient& lab, std::atomic<int>& running) {
+  lab.Echo(note(""), [lab, &running](const Result<lab::Note>& reply) {
+    reply ? call_until_failure(lab, running) : static_cast<void>(--running);
+  });
+}
+
+// As a program does whose runtimes are static.
+[[noreturn]] void leave_main_under_load() {
+  static std::atomic<int> running = 50;
+  std::atexit([] { fmt::print(stderr, "{} calls are left\n", running.load()); });
+  static const LabServer kServer;
+  static Node caller;
+  for (int count = running; count > 0; --count) call_until_failure(caller.lab(kServer.address()), running);
+  std::exit(eventually([] { return kServer.bench.entered > 500; }) ? 0 : 1);
+}
+
+TEST(Runtime, EndsEveryCallWhenItsProgramExitsUnderLoad) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  EXPECT_EXIT(leave_main_under_load(), ::testing::ExitedWithCode(0), "(^|\n)0 calls are left");
 }
 
 TEST(Runtime, CancelsAndAwaitsItsTasks) {

@@ -4,6 +4,7 @@
 #include "io/countdown.h"
 #include "support/fake_dns.h"
 #include "support/relay.h"
+#include "zk/handle.h"
 
 namespace roost::test {
 namespace {
@@ -60,6 +61,24 @@ TEST_F(DiscoveryTest, AStrangerOnTheAddressOfAVanishedProviderGetsNoCall) {
   EXPECT_EQ(server->bench.entered, 0);
 }
 
+TEST_F(DiscoveryTest, AVanishedProviderIsCalledUntilItDrainsAndThenNotEvenDialled) {
+  LabServer server;
+  const Relay relay(server.server.address());
+  const std::string instance = server.runtime.lookup("lab.Lab")->providers.at(0).instance;
+  tree->put(lab_node(relay.address()), fmt::format(R"({{"instance": "{}"}})", instance));
+  Node caller(settings());
+  ASSERT_THAT(caller.lab().blocking().Echo(note("")), Succeeds());
+  tree->remove(lab_node(relay.address()));
+  ASSERT_TRUE(comes_to_know(caller, {}));
+  ASSERT_THAT(caller.lab().blocking().Echo(note("")), Succeeds());
+  ASSERT_THAT(server.server.stop(), Succeeds());
+  // Any change of the list has the caller review its providers at once.
+  tree->put(lab_node("not-an-address"));
+  ASSERT_TRUE(eventually([&] { return caller.runtime.lookup("lab.Lab")->unreadable == 1; }));
+  EXPECT_THAT(caller.lab().blocking().Echo(note("")), Fails(Code::unavailable, "none registered"));
+  EXPECT_EQ(relay.connections_made(), 1U);
+}
+
 TEST_F(DiscoveryTest, AServerThatRestartedDuringAnOutageIsKeptThroughAWipe) {
   const LabServer successor;
   tree->put(lab_node(successor.address()), R"({"instance": "its-predecessor"})");
@@ -102,6 +121,19 @@ TEST_F(DiscoveryTest, NoProvidersAndRegistryUnreachableAreDifferentErrors) {
   restart_zookeeper();
   const LabServer server(settings());
   EXPECT_TRUE(eventually([&] { return cut_off.lab().blocking().Echo(note("")).ok(); }));
+}
+
+TEST_F(DiscoveryTest, ACachedListIsUsedEvenOnceTheRegistryCountsAsUnreachable) {
+  const LabServer server(patient_settings());
+  tree->put(lab_node(server.address()));
+  Settings impatient = settings(zookeeper.endpoint().to_string(), 6s);
+  impatient.zookeeper.wait = 100ms;
+  Node caller(impatient);
+  ASSERT_TRUE(comes_to_know(caller, {server.address()}));
+  ASSERT_TRUE(eventually([&] { return caller.runtime.lookup("other.Name").ok(); }));
+  stop_zookeeper();
+  ASSERT_TRUE(eventually([&] { return !caller.runtime.lookup("other.Name").ok(); }));
+  EXPECT_THAT(caller.lab().blocking().Echo(note("")), Succeeds());
 }
 
 TEST_F(DiscoveryTest, AWatchWorksBeforeItsDirectoryExistsAndAfterItIsRecreated) {
@@ -204,6 +236,7 @@ TEST_F(DiscoveryTest, ARuntimeCanCloseDuringAListenerAndAListenerCanEndItself) {
   std::optional<Node> node(settings());
   const Countdown entered;
   const Countdown subscribed;
+  const Countdown closed;
   std::atomic<bool> closing = false;
   std::atomic<int> finished = 0;
   Subscription subscription;
@@ -211,6 +244,7 @@ TEST_F(DiscoveryTest, ARuntimeCanCloseDuringAListenerAndAListenerCanEndItself) {
     subscribed.wait();
     entered.arrive();
     EXPECT_TRUE(eventually([&] { return closing.load(); }));
+    EXPECT_FALSE(closed.wait_for(500ms));
     subscription.reset();
     ++finished;
   });
@@ -219,7 +253,31 @@ TEST_F(DiscoveryTest, ARuntimeCanCloseDuringAListenerAndAListenerCanEndItself) {
   for (int port = 1; port <= 50; ++port) tree->put(lab_node(fmt::format("127.0.0.1:{}", port)));
   closing = true;
   node.reset();
+  closed.arrive();
   EXPECT_EQ(finished, 1);
+}
+
+TEST_F(DiscoveryTest, WhatAClosedHandleHadQueuedIsIgnoredAndEachRequestEndsOnce) {
+  EventLoop loop("test-loop", Log());
+  int events = 0;
+  int requests = 0;
+  int endings = 0;
+  // The loop is held until the handle has gone, so the news of its connection is still queued then.
+  loop.run_and_wait([&] {
+    const auto handle = zk::Handle::open(
+        loop, {zookeeper.endpoint()}, 60s, zk::Access(),
+        {[&](zk::Handle::State /*state*/) { ++events; }, [&](const std::string& /*path*/) { ++events; }});
+    EXPECT_TRUE(eventually([&] {
+      ++requests;
+      (*handle)->submit(
+          {zk::Request::Kind::commit, {}, zk::Watch::no, {{zk::Write::Kind::create, "/made", {}}}},
+          [&](const zk::Response& /*response*/) { ++endings; });
+      return tree->has("/made");
+    }));
+  });
+  loop.stop();
+  EXPECT_EQ(events, 0);
+  EXPECT_EQ(endings, requests);
 }
 
 TEST_F(DiscoveryTest, PathsRegistrationsAndWatchesAreRebuiltAfterAWipe) {

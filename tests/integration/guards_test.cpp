@@ -35,6 +35,20 @@ TEST_F(GuardTest, ASuspendedMonitorDiscardsTheSilenceAndThenJudgesAfresh) {
   freeze(server);
 }
 
+TEST_F(GuardTest, AServerThatFrozeWhileItsMonitorWasSuspendedGoesOnlyOnFreshEvidence) {
+  start_monitor();
+  const Watched server = lab();
+  server.signal(SIGSTOP);
+  monitor->signal(SIGSTOP);
+  const TimePoint suspended = Clock::now();
+  ASSERT_TRUE(eventually([&] { return Clock::now() - suspended > 3s; }));
+  const TimePoint resumed = Clock::now();
+  monitor->signal(SIGCONT);
+  ASSERT_TRUE(goes(server));
+  // Of its three idle events, a busy machine may have brought one about beforehand.
+  EXPECT_GE((Clock::now() - resumed) / 1ms, 1200);
+}
+
 TEST_F(GuardTest, AMonitorWithoutDescriptorsSaysSoAndEvictsNobodyUntilItHasThem) {
   start_monitor();
   const Watched server = lab();

@@ -173,6 +173,16 @@ TEST_F(MonitorTest, ARepeatDoublesTheSpell) {
   }
 }
 
+TEST_F(MonitorTest, ACordonOutlastsAnEvictionAndTheReturn) {
+  start_monitor();
+  const Watched server = lab();
+  ASSERT_THAT(Node(settings()).runtime.registry().cordon(server.address, "disk"), Succeeds());
+  freeze(server);
+  server.signal(SIGCONT);
+  ASSERT_TRUE(returns(server));
+  EXPECT_THAT(Node(settings()).lab().blocking().Echo(note("")), Fails(Code::unavailable, "1 cordoned"));
+}
+
 TEST_F(MonitorTest, AnEvictionIsRecordedAndHoldsEvenIfExpiryTookTheNodeFirst) {
   start_monitor({"--idle", "1500ms", "--readmit-after", "2s"});
   const Watched server = greeter({"--session-timeout", "1s"});

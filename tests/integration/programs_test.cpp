@@ -70,7 +70,14 @@ TEST(Programs, AMistakeInTheSettingsStopsThemAndIsNamed) {
               HasSubstr("do not fit"));
 }
 
-TEST(Programs, AServerOutOfDescriptorsKeepsItsConnectionsSaysSoOnceAndRecovers) {
+Duration cpu_time_of(const Process& process) {
+  clockid_t clock = 0;
+  timespec used{};
+  EXPECT_TRUE(clock_getcpuclockid(process.id(), &clock) == 0 && clock_gettime(clock, &used) == 0);
+  return std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec);
+}
+
+TEST(Programs, AServerOutOfDescriptorsKeepsItsConnectionsSaysSoOnceDoesNotSpinAndRecovers) {
   const Socket port = Socket::reserve();
   const Process server({program("lab-server"), "--listen", port.address(), "--connect-timeout", "60s"});
   server.await("listening on");
@@ -85,6 +92,9 @@ TEST(Programs, AServerOutOfDescriptorsKeepsItsConnectionsSaysSoOnceAndRecovers) 
   for (int call = 0; call < 100; ++call) {
     ASSERT_THAT(caller.lab(port.address()).blocking().Echo(note("")), Succeeds());
   }
+  const Duration used = cpu_time_of(server);
+  ASSERT_THAT(caller.lab(port.address()).blocking().Sleep(note("", 1000)), Succeeds());
+  EXPECT_LT((cpu_time_of(server) - used) / 1ms, 100);
   EXPECT_EQ(server.count("cannot accept connections"), 1U);
   crowd.clear();
   EXPECT_THAT(Node().lab(port.address()).blocking().Echo(note("")), Succeeds());

@@ -149,6 +149,7 @@ TEST_F(RegistrationTest, ALostReplyToItsCreationLeavesOneNodeOfTheLiveSession) {
   relay.lose_reply_to("\"implementation\"");
   const LabServer server(settings(relay.address(), 60s));
   EXPECT_EQ(relay.replies_lost(), 1U);
+  EXPECT_EQ(server.log.lines_with("registered /register/").size(), 1U);
   EXPECT_THAT(tree->children(kLabDirectory), ElementsAre(server.address()));
   EXPECT_TRUE(server.log.has(fmt::format("same session {:#x}", owner_of(lab_node(server.address())))));
 }
@@ -229,6 +230,21 @@ TEST_F(RegistrationTest, ItStartsAndStopsInBoundedTimeWhileZooKeeperIsDownAndReg
   stop_zookeeper();
   EXPECT_THAT(server.server.stop(), Succeeds());
   EXPECT_TRUE(server.log.has("could not deregister"));
+}
+
+TEST_F(RegistrationTest, WithZooKeeperDownDeregisteringTakesAtMostHalfOfTheDrainTimeout) {
+  Settings brief = settings();
+  brief.server.drain_timeout = 2s;
+  LabServer server(brief);
+  stop_zookeeper();
+  EXPECT_THAT(server.server.stop(), Succeeds());
+  EXPECT_THAT(server.log.lines_with("could not deregister"), ElementsAre(::testing::EndsWith("within 1s")));
+}
+
+TEST_F(RegistrationTest, TheSessionTimeoutThatZooKeeperGrantsIsLoggedAndAMetric) {
+  const LabServer server(settings(zookeeper.endpoint().to_string(), 1h));
+  EXPECT_THAT(server.log.lines_with("connected to"), ElementsAre(HasSubstr("timeout 2m)")));
+  EXPECT_THAT(server.runtime.metrics(), HasSubstr("roost_registry_session_timeout_seconds 120\n"));
 }
 
 TEST_F(RegistrationTest, AForkedChildsCallFailsClearlyAndItsExitLeavesTheParentAlone) {

@@ -210,6 +210,7 @@ TEST(Deploying, RestartsUnderLoadLoseAndRepeatNothingEvenWithNoNewsFromTheRegist
     EXPECT_THAT(town.failures, IsEmpty());
     EXPECT_EQ(town.runs(), town.succeeded);
     EXPECT_EQ(town.log.lines_with("callers confirmed, in-flight 0").size(), 9U);
+    EXPECT_THAT(town.log.lines_with("cut off"), IsEmpty());
   }
 }
 

@@ -7,7 +7,9 @@
 #include "io/loop_group.h"
 #include "io/task_group.h"
 #include "io/worker_pool.h"
+#include "roost/call/stream_core.h"
 #include "roost/io/sleep.h"
+#include "runtime/vital_signs.h"
 #include "support/captured_log.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
@@ -122,6 +124,70 @@ TEST_F(EventLoopTest, ATaskGroupReportsFailuresAndCancelsAndAwaitsTheRest) {
   loop.stop();
 }
 
+// One direction of a stream, whose messages and credit arrive only when the test says.
+class DelayedStream final : public detail::StreamOutlet {
+ public:
+  using Core = detail::StreamCore;
+  static constexpr std::size_t kLargest = std::size_t{1} << 19;
+
+  explicit DelayedStream(EventLoop& loop)
+      : writer(std::make_shared<Core>(loop, Core::End::caller, kLargest)),
+        reader(std::make_shared<Core>(loop, Core::End::handler, kLargest)) {
+    writer->open(*this, 1);
+    reader->open(*this, 1);
+  }
+
+  std::shared_ptr<Core> writer;
+  std::shared_ptr<Core> reader;
+  std::deque<Buffer> messages;
+  std::deque<std::uint32_t> credits;
+
+ private:
+  void send_message(std::uint64_t /*id*/, const Buffer& message, std::optional<bool> /*gzip*/) override {
+    messages.push_back(message.share());
+  }
+  void send_end(std::uint64_t /*id*/) override {}
+  void send_credit(std::uint64_t /*id*/, std::uint32_t bytes) override { credits.push_back(bytes); }
+  std::size_t peer_message_limit() const override { return kLargest; }
+};
+
+void stream_at_random(EventLoop& loop, Random& random, std::size_t largest) {
+  using Core = DelayedStream::Core;
+  DelayedStream stream(loop);
+  std::deque<std::string> unread;
+  std::int64_t held = 0;
+  for (int step = 0; step < 3000; ++step) {
+    const std::size_t event = random.below(8);
+    if (event < 3) {
+      const std::string text(random.below(largest), static_cast<char>(step));
+      Result<Buffer> message = Buffer::copy_of(text);
+      if (stream.writer->try_write(message) == Core::Step::done) {
+        ASSERT_LT(held, Core::kWindow);
+        held += std::ssize(unread.emplace_back(text)) + Core::kMessageCost;
+      } else if (stream.credits.empty()) {
+        ASSERT_GT(held, Core::kWindow / 2) << "the writer waits for credit that has not been sent";
+      }
+    } else if (event < 5 && !stream.messages.empty()) {
+      ASSERT_TRUE(stream.reader->receive({stream.messages.front().view()}, false));
+      stream.messages.pop_front();
+    } else if (event == 5 && !stream.credits.empty()) {
+      stream.writer->receive_credit(stream.credits.front());
+      stream.credits.pop_front();
+    } else if (detail::StoredMessage read; event == 6 && stream.reader->try_read(read) == Core::Step::done) {
+      ASSERT_TRUE(read.flat.view() == unread.front());
+      held -= std::ssize(unread.front()) + Core::kMessageCost;
+      unread.pop_front();
+    }
+  }
+}
+
+TEST_F(EventLoopTest, AStreamsCreditBoundsWhatIsUnreadAndNeverStallsWhateverTheSizesAndDelays) {
+  Random random(8);
+  for (std::size_t largest = DelayedStream::kLargest; largest > 500; largest /= 2) {
+    loop.run_and_wait([&] { stream_at_random(loop, random, largest); });
+  }
+}
+
 TEST(LoopGroup, KeepsAThreadOnOneLoopAndALoopOnItself) {
   const LoopGroup loops(3, Log(), {});
   const LoopGroup others(3, Log(), {});
@@ -167,6 +233,34 @@ TEST(WorkerPool, IsAllOverdueOnlyWhenEveryWorkerIsPastItsDeadline) {
   EXPECT_TRUE(pool.all_overdue(kStart + 10s));
   release.arrive();
   EXPECT_TRUE(eventually([&] { return !pool.all_overdue(kStart + 10s); }));
+}
+
+TEST(VitalSigns, APoolWhoseWorkersAreAllOverdueIsStuckOnlyIfItFinishesNothing) {
+  LoopGroup loops(1, Log(), {});
+  const std::array releases{Countdown(), Countdown()};
+  std::atomic<int> started = 0;
+  std::list<WorkerPool> pools;
+  WorkerPool& pool = pools.emplace_back(1, 1);
+  VitalSigns signs(loops, pools);
+  const auto stuck = [&] {
+    loops[0].run_and_wait([] {});
+    return signs.check(kStart + 1h).has_value();
+  };
+  for (const Countdown& release : releases) {
+    const auto work = [&started, release] {
+      ++started;
+      release.wait();
+    };
+    pool.queue({work, kStart + 1s});
+  }
+  pool.wake();
+  EXPECT_TRUE(eventually([&] { return started == 1; }));
+  EXPECT_TRUE(stuck());
+  releases[0].arrive();
+  EXPECT_TRUE(eventually([&] { return started == 2; }));
+  EXPECT_FALSE(stuck());
+  EXPECT_TRUE(stuck());
+  releases[1].arrive();
 }
 
 TEST(CpuQuota, IsReadFromEitherKindOfControlGroup) {

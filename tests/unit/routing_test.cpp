@@ -84,6 +84,28 @@ TEST(HashRing, IgnoresOrderAndWarmthAndMovesOnlyTheNewcomersKeys) {
   EXPECT_NEAR(static_cast<double>(moved_to.size()), 1000, 200);
 }
 
+TEST(HashRing, MovesKeysOnlyToOneThatJoinsOrFromOneThatLeavesWhateverTheListAndItsOrder) {
+  Random random(3);
+  Candidates candidates = with_weights({100, 100});
+  HashRing ring;
+  std::vector<std::uint64_t> before;
+  for (int change = 0; change < 60; ++change) {
+    const bool joins = candidates.size() < 2 || random.below(5) < 3;
+    if (joins) candidates.push_back({random(), static_cast<std::uint32_t>(1 + random.below(200))});
+    const std::uint64_t changed = candidates.back().identity;
+    if (!joins) candidates.pop_back();
+    std::shuffle(candidates.begin(), candidates.end(), random);
+    ring.update(candidates);
+    std::vector<std::uint64_t> after(500);
+    for (std::size_t key = 0; key < after.size(); ++key) {
+      after[key] = candidates.at(ring.draw(scramble(key), 0, random)).identity;
+      if (before.empty() || after[key] == before[key]) continue;
+      ASSERT_EQ(joins ? after[key] : before[key], changed) << change;
+    }
+    before = std::move(after);
+  }
+}
+
 TEST(Health, OnlyTheDocumentedErrorsAreFaults) {
   std::vector<Code> faults;
   for (int code = 1; code <= 16; ++code) {

@@ -60,6 +60,15 @@ TEST_F(SettingsTest, WhatCallersWouldSkipAsTooLargeIsRefused) {
               Fails(Code::invalid_argument, "over 16384 bytes"));
 }
 
+TEST_F(SettingsTest, TheEffectiveValuesArePrintedInAFormThatLoads) {
+  settings.client.call_timeout = 1500ms;
+  settings.client.retries = 0;
+  const std::string printed = to_string(std::exchange(settings, {}));
+  ASSERT_THAT(load(printed), Succeeds());
+  EXPECT_EQ(settings.client.call_timeout, 1500ms);
+  EXPECT_EQ(settings.client.retries, 0U);
+}
+
 TEST_F(SettingsTest, AFlagBeatsTheEnvironmentWhichBeatsTheFile) {
   const std::string file = files.write("roost.toml", "retries = 1\nworkers = 1\nbacklog = 1\nown = 1");
   setenv("ROOST_RETRIES", "2", 1);

@@ -1,3 +1,4 @@
+#include <deque>
 #include <map>
 
 #include "base/random.h"
@@ -244,6 +245,19 @@ TEST(CallTable, AgreesWithAMapWhateverTheIdsAndTheOrderOfEndings) {
   EXPECT_TRUE(table.empty());
 }
 
+TEST(CallTable, KeepsCallsApartWhereTheirIdsWrapAround) {
+  wire::CallTable<int> table;
+  std::array<int, 20> calls{};
+  const auto id_of = [](std::size_t index) {
+    return std::numeric_limits<wire::CallId>::max() - 18 + 2 * index;
+  };
+  for (std::size_t index = 0; index < calls.size(); ++index) table.add(id_of(index), calls.at(index));
+  for (std::size_t index = 0; index < calls.size(); ++index) {
+    EXPECT_EQ(table.take(id_of(index) + (wire::CallId{1} << 32)), nullptr);
+    EXPECT_EQ(table.take(id_of(index)), &calls.at(index));
+  }
+}
+
 TEST(OnewayLedger, GivesCreditBackInBatchesButNeverLeavesASenderWaitingForIt) {
   constexpr std::size_t kMebibyte = 1 << 20;
   wire::OnewayLedger ledger;
@@ -257,6 +271,45 @@ TEST(OnewayLedger, GivesCreditBackInBatchesButNeverLeavesASenderWaitingForIt) {
 }
 
 using Action = wire::Keepalive::Action;
+TEST(OnewayLedger, BoundsWhatIsUnfinishedAndNeverStallsWhateverTheSizesAndDelays) {
+  Random random(7);
+  for (int round = 0; round < 50; ++round) {
+    wire::OnewayCredit credit;
+    wire::OnewayLedger ledger;
+    std::deque<std::size_t> travelling;
+    std::deque<std::size_t> running;
+    std::deque<std::uint32_t> returning;
+    std::size_t unfinished = 0;
+    const std::size_t largest = std::size_t{1} << (20 + round % 6);
+    const auto take = [](auto& queue, std::size_t index = 0) {
+      std::swap(queue.front(), queue[index]);
+      const auto taken = queue.front();
+      queue.pop_front();
+      return taken;
+    };
+    for (int step = 0; step < 4000; ++step) {
+      const std::size_t event = random.below(4);
+      if (event == 0 && credit.any_left()) {
+        ASSERT_LT(unfinished, wire::kOnewayWindow) << round;
+        credit.spend(travelling.emplace_back(1 + random.below(largest)));
+        unfinished += travelling.back();
+      } else if (event == 1 && !travelling.empty()) {
+        ASSERT_TRUE(ledger.arrived(running.emplace_back(take(travelling)))) << round;
+      } else if (event == 2 && !running.empty() && random.below(3) == 0) {
+        const std::size_t cost = take(running, random.below(running.size()));
+        ledger.finished(cost);
+        unfinished -= cost;
+      } else if (event == 3 && !returning.empty()) {
+        credit.add(take(returning));
+      }
+      if (const std::uint32_t due = ledger.take_due(); due != 0) returning.push_back(due);
+      if (travelling.empty() && returning.empty()) {
+        ASSERT_EQ(credit.any_left(), unfinished < wire::kOnewayWindow) << round;
+      }
+    }
+  }
+}
+
 constexpr TimePoint kOpened{};
 
 TEST(Keepalive, PingsAfterSilenceAndThenGivesUp) {
