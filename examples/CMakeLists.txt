@@ -9,7 +9,8 @@ roost_add_proto(shop_api call-styles/shop.proto IMPORT_DIRS call-styles)
 roost_add_proto(numbers_api streams/numbers.proto IMPORT_DIRS streams)
 
 # Each of the rest is one file, and runs both ends in one process.
-set(examples attachments call-styles callbacks events interceptors limits oneway routing streams telemetry test-kit untyped)
+set(examples attachments call-styles callbacks events interceptors limits oneway own-loop routing streams telemetry
+  test-kit untyped)
 if(ROOST_WITH_GRPC)
   list(APPEND examples grpc)
 endif()

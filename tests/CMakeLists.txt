@@ -71,6 +71,7 @@ roost_add_tests(behaviour
   behaviour/call_styles_test.cpp
   behaviour/callback_test.cpp
   behaviour/deadline_test.cpp
+  behaviour/executor_test.cpp
   behaviour/extras_test.cpp
   behaviour/handler_test.cpp
   behaviour/interceptor_test.cpp
@@ -108,6 +109,7 @@ roost_add_tests(integration
   integration/access_test.cpp
   integration/default_timings_test.cpp
   integration/discovery_test.cpp
+  integration/embedding_test.cpp
   integration/guards_test.cpp
   integration/history_test.cpp
   integration/monitor_test.cpp

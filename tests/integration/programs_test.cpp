@@ -117,6 +117,7 @@ TEST(Programs, EachOtherExampleShowsItsPoint) {
                                                     {"interceptors", "name a tenant\n"},
                                                     {"limits", "its 1 workers are busy"},
                                                     {"oneway", "greeted 1000 times\n"},
+                                                    {"own-loop", "[shop] [info] Hello, visitor 1\n"},
                                                     {"telemetry", "shop_open_carts 3\n"},
                                                     {"test-kit", "not retried: it may have run"},
                                                     {"routing", "0 of 100 to the canary\n"},

@@ -1,5 +1,7 @@
 #include "server/server_call.h"
 
+#include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/co_spawn.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 
@@ -125,8 +127,46 @@ asio::awaitable<Status> ServerCall::prepare() {
 }
 
 asio::awaitable<void> ServerCall::run_handler() {
+  if (server_.settings.executor && route_->kind <= RouteKind::gateway) return run_on_executor();
   auto coroutine = route_->handler->on_loop(*route_->service, *this);
   return coroutine.valid() ? std::move(coroutine) : run_on_worker();
+}
+
+// Only calling the coroutine form tells whether there is one, and that may run the application's code.
+asio::awaitable<void> ServerCall::run_on_executor() {
+  auto hand_over = [this](Resume resume) { visit_executor(std::move(resume)); };
+  co_await asio::async_initiate<const asio::use_awaitable_t<>&, void()>(hand_over, asio::use_awaitable);
+  if (!outcome_) co_await run_on_worker();
+}
+
+// A call that is cancelled before the executor has come to it is taken back, so that an executor which has
+// stopped cannot hold the server up.
+void ServerCall::visit_executor(Resume resume) {
+  struct Visit {
+    std::atomic<bool> taken = false;
+    asio::cancellation_signal signal;  // For the executor alone.
+  };
+  const auto visit = std::make_shared<Visit>();
+  const auto leave = [this] { loop_.post([this] { carry_on(); }); };
+  asio::get_associated_cancellation_slot(resume).assign([this, visit, leave](asio::cancellation_type type) {
+    if (!visit->taken.exchange(true)) return leave();
+    asio::post(server_.settings.executor, [visit, type] { visit->signal.emit(type); });
+  });
+  resume_.emplace(std::move(resume));
+  asio::post(server_.settings.executor, [this, visit, leave] {
+    if (visit->taken.exchange(true)) return;
+    auto on_end = [this, visit, leave](const std::exception_ptr& exception) {
+      if (exception) set_exception(exception);
+      leave();
+    };
+    asio::co_spawn(server_.settings.executor, run_coroutine_if_any(),
+                   asio::bind_cancellation_slot(visit->signal.slot(), std::move(on_end)));
+  });
+}
+
+asio::awaitable<void> ServerCall::run_coroutine_if_any() {
+  auto coroutine = route_->handler->on_loop(*route_->service, *this);
+  if (coroutine.valid()) co_await std::move(coroutine);
 }
 
 // This wait ignores cancellation, since the worker uses the call until the handler returns.
@@ -162,12 +202,14 @@ void ServerCall::wake_after_batch(WorkerPool& workers) {
 
 void ServerCall::come_back() {
   EventLoop& loop = loop_;  // The call may be gone before the post returns.
-  asio::post(loop.context(), [this] {
-    Resume resume = std::move(*resume_);
-    resume_.reset();
-    std::move(resume)();
-  });
+  asio::post(loop.context(), [this] { carry_on(); });
   loop.count_working(-1);
+}
+
+void ServerCall::carry_on() {
+  Resume resume = std::move(*resume_);
+  resume_.reset();
+  std::move(resume)();
 }
 
 void ServerCall::work() {

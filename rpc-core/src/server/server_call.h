@@ -67,10 +67,14 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   asio::awaitable<Status> prepare();
   bool try_admit(bool needs_worker);
   asio::awaitable<void> run_handler();
+  asio::awaitable<void> run_on_executor();
+  void visit_executor(Resume resume);
+  asio::awaitable<void> run_coroutine_if_any();
   asio::awaitable<void> run_on_worker();
   void wake_after_batch(WorkerPool& workers);
   void work();
   void come_back();
+  void carry_on();
   void end_stream();
   void count_ending(bool waited);
   void log_failure(const Error& error);
@@ -105,7 +109,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   std::size_t interceptors_entered_ = 0;
   std::optional<Result<Buffer>> outcome_;
   std::optional<Error> cancelled_for_;
-  std::optional<Resume> resume_;  // While a worker has the call.
+  std::optional<Resume> resume_;  // While a worker or the application's executor has the call.
   TaskGroup::Task* task_ = nullptr;
   Timer deadline_timer_{[this] { on_deadline(); }};
 };

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "roost/base/time.h"
+#include "roost/io/asio.h"
 
 namespace roost {
 
@@ -48,6 +49,9 @@ struct ServerSettings {
   std::string zone{};  // If not that of its runtime.
   std::size_t backlog = 1024;
 
+  // The application's own, on which coroutine handlers then run: a strand, or a context with one thread.
+  // It must go on running until the server has stopped.
+  asio::any_io_executor executor{};
   // Threads for plain handlers; 0 means four a core, and at least 16. Calls past the queue are refused.
   std::size_t workers = 0;
   std::size_t worker_queue = 4096;
