@@ -1,4 +1,7 @@
 # Debian's libdeflate ships no CMake package.
+if(TARGET Deflate::deflate)
+  return()
+endif()
 find_path(DEFLATE_INCLUDE_DIR libdeflate.h REQUIRED)
 find_library(DEFLATE_LIBRARY deflate REQUIRED)
 

@@ -1,4 +1,7 @@
 # The threaded ZooKeeper C client ships no CMake package.
+if(TARGET ZooKeeper::client)
+  return()
+endif()
 find_path(ZOOKEEPER_INCLUDE_DIR zookeeper/zookeeper.h REQUIRED)
 find_library(ZOOKEEPER_LIBRARY zookeeper_mt REQUIRED)
 

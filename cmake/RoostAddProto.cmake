@@ -51,7 +51,8 @@ function(roost_generate_library target)
       OUTPUT "${stem}.pb.cc" "${stem}.pb.h" "${stem}.roost.h"
       COMMAND protobuf::protoc ${search} "--cpp_out=${out}" "--roost_out=${out}" "--dependency_out=${stem}.d"
               "--plugin=protoc-gen-roost=$<TARGET_FILE:roost::protoc-gen-roost>" "${proto}"
-      DEPENDS "${proto}" roost::protoc-gen-roost
+      COMMAND "${CMAKE_COMMAND}" "-DDEPFILE=${stem}.d" -P "${CMAKE_CURRENT_FUNCTION_LIST_DIR}/RoostEscapeDepfile.cmake"
+      DEPENDS "${proto}" protobuf::protoc roost::protoc-gen-roost
       DEPFILE "${stem}.d"
       COMMENT "Generating code for ${name}"
       VERBATIM)
@@ -59,7 +60,8 @@ function(roost_generate_library target)
   endforeach()
 
   add_library(${target} ${generated})
-  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)  # Protobuf gives each file the same static names.
+  # Protobuf gives each file the same static names, and marks nothing for export.
+  set_target_properties(${target} PROPERTIES UNITY_BUILD OFF CXX_VISIBILITY_PRESET default)
   target_compile_features(${target} PUBLIC cxx_std_20)
   # As system headers, so that the user's warning flags do not judge Protobuf's output.
   target_include_directories(${target} SYSTEM PUBLIC "$<BUILD_INTERFACE:${out}>")

@@ -18,13 +18,13 @@ add_library(roost_registry
   src/zk/location.cpp
   src/zk/reconciler.cpp
   src/zk/session.cpp)
-target_include_directories(roost_registry PUBLIC include PRIVATE src)
+target_include_directories(roost_registry PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" PRIVATE src)
 target_link_libraries(roost_registry PUBLIC roost_core PRIVATE roost_core_internals roost_proto ZooKeeper::client)
 roost_own_code(roost_registry ASIO)
 
 # For the rest of this project, which may also include the headers under src/.
 add_library(roost_registry_internals INTERFACE)
-target_include_directories(roost_registry_internals INTERFACE src)
+target_include_directories(roost_registry_internals INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>")
 target_link_libraries(roost_registry_internals INTERFACE roost_registry roost_core_internals roost_proto)
 
 add_library(roost_runtime
@@ -41,7 +41,10 @@ add_library(roost_runtime
 add_library(roost::roost ALIAS roost_runtime)
 target_link_libraries(roost_runtime
   PUBLIC roost_registry
-  PRIVATE roost_registry_internals CLI11::CLI11 tomlplusplus::tomlplusplus $<TARGET_NAME_IF_EXISTS:roost_web>)
+  PRIVATE roost_registry_internals $<BUILD_INTERFACE:CLI11::CLI11> tomlplusplus::tomlplusplus)
+if(TARGET roost_web)
+  target_link_libraries(roost_runtime PUBLIC roost_web)
+endif()
 target_compile_definitions(roost_runtime
   PRIVATE ROOST_WITH_GRPC=$<BOOL:${ROOST_WITH_GRPC}> ROOST_WITH_HTTP=$<BOOL:${ROOST_WITH_HTTP}>)
 roost_own_code(roost_runtime ASIO)

@@ -18,7 +18,7 @@ add_library(roost_base
   src/wire/frame.cpp
   src/wire/frame_decoder.cpp
   src/wire/outbox.cpp)
-target_include_directories(roost_base PUBLIC include PRIVATE src)
+target_include_directories(roost_base PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>" PRIVATE src)
 target_link_libraries(roost_base PUBLIC Boost::headers fmt::fmt spdlog::spdlog PRIVATE OpenSSL::Crypto)
 roost_own_code(roost_base)
 
@@ -92,7 +92,7 @@ roost_own_code(roost_core ASIO)
 
 # For the rest of this project, which may also include the headers under src/.
 add_library(roost_core_internals INTERFACE)
-target_include_directories(roost_core_internals INTERFACE src)
+target_include_directories(roost_core_internals INTERFACE "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/src>")
 target_link_libraries(roost_core_internals INTERFACE roost_core OpenSSL::SSL)
 
 # The protocols for callers in other languages, as far as they are wanted.

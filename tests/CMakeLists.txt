@@ -134,8 +134,9 @@ roost_add_proto(awkward_api
   IMPORT_DIRS codegen/protos)
 roost_add_tests(codegen codegen/generator_test.cpp codegen/temporaries_test.cpp)
 target_link_libraries(codegen-tests PRIVATE awkward_api)
-target_compile_definitions(codegen-tests PRIVATE ROOST_PROTOC="${Protobuf_PROTOC_EXECUTABLE}")
+target_compile_definitions(codegen-tests PRIVATE ROOST_PROTOC="$<TARGET_FILE:protobuf::protoc>")
 
+add_subdirectory(install)
 add_subdirectory(interop)
 add_subdirectory(faults)
 add_subdirectory(fuzz)

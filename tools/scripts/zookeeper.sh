@@ -32,6 +32,8 @@ if [[ $# -gt 3 ]]; then
   printf '%s\n' "${@:5}" | awk '{ print "server." NR "=" $0 }' >>zoo.cfg
 fi
 
-exec java -Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData \
+# These would print a stack trace for each client that comes too early.
+quiet=(-Dorg.slf4j.simpleLogger.log.org.apache.zookeeper.server.{NIOServerCnxn,WorkerService}"=error")
+exec java -Xmx256m -XX:+UseSerialGC -XX:TieredStopAtLevel=1 -XX:-UsePerfData "${quiet[@]}" \
   -Djava.net.preferIPv4Stack=true -Dzookeeper.jmx.log4j.disable=true -Dorg.slf4j.simpleLogger.defaultLogLevel=warn \
   -cp "$jars/zookeeper.jar:$jars/slf4j-simple.jar" org.apache.zookeeper.server.quorum.QuorumPeerMain ./zoo.cfg

@@ -1,0 +1,10 @@
+# From version 22 on, only Protobuf's own CMake package knows the libraries that it needs. Debian's 3.21 ships none.
+if(NOT TARGET protobuf::libprotobuf OR Protobuf_DIR)
+  find_package(Protobuf CONFIG QUIET)
+endif()
+if(Protobuf_DIR)
+  set(protobuf_search CONFIG)
+else()
+  set(protobuf_search MODULE)
+endif()
+find_package(Protobuf ${protobuf_search} REQUIRED)

@@ -1,0 +1,13 @@
+# The one route that needs no second build of Roost. ./run check-install takes the others.
+add_test(NAME Install.MovedPrefix COMMAND Python3::Interpreter -B "${CMAKE_CURRENT_SOURCE_DIR}/routes_test.py" MovedPrefix)
+string(REPLACE ";" ":" prefixes "${CMAKE_PREFIX_PATH}")
+set(environment "BUILD=${PROJECT_BINARY_DIR}" "PYTHONPATH=${PROJECT_SOURCE_DIR}/tests/journeys" "CXX=${CMAKE_CXX_COMPILER}")
+if(prefixes)
+  list(APPEND environment "CMAKE_PREFIX_PATH=${prefixes}")
+endif()
+set(linker_flags "${CMAKE_EXE_LINKER_FLAGS}")
+if(ROOST_SANITIZE)
+  string(APPEND linker_flags " -fsanitize=${ROOST_SANITIZE}")
+endif()
+list(APPEND environment "LDFLAGS=${linker_flags}")
+set_tests_properties(Install.MovedPrefix PROPERTIES ENVIRONMENT "${environment}" LABELS install TIMEOUT 600)
