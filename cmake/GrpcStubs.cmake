@@ -18,4 +18,5 @@ function(roost_add_grpc_stubs target messages proto)
   set_target_properties(${target} PROPERTIES UNITY_BUILD OFF)
   target_include_directories(${target} SYSTEM PUBLIC "${out}")
   target_link_libraries(${target} PUBLIC ${messages} gRPC::grpc++)
+  target_compile_definitions(${target} PUBLIC NDEBUG)  # A released Abseil lacks what its headers otherwise call.
 endfunction()

@@ -165,7 +165,6 @@ TEST_F(Http, WhatCannotBeReadPastIsRefusedAtOnceAndEndsTheConnection) {
        "4294967296 bytes or more is over the server's limit of 16777216"},
       {post("lab.Lab/Echo", std::string(17 << 20, ' ')), 413, "17825792 bytes"},
       {chunked + "1\r\n \r\nffffffffffff\r\n", 413, "over the server's limit"},
-      {chunked + "1;" + std::string(200'000, 'x'), 431, "over the limit of 65536"},
       {head("lab.Lab/Echo", fmt::format("Big: {:70000}\r\n", 'x')), 431, "over the limit of 65536"},
       {head("lab.Lab/Echo", "Transfer-Encoding: gzip\r\n") + post("lab.Lab/Echo", "{}"), 501,
        "only transfer-encoding is chunked"},
@@ -178,6 +177,10 @@ TEST_F(Http, WhatCannotBeReadPastIsRefusedAtOnceAndEndsTheConnection) {
     EXPECT_THAT(ask(request), answers(status, text));
     EXPECT_EQ(response(), "closed");
   }
+  reconnect(server);  // Newer versions of Beast have a lower limit of their own for this.
+  EXPECT_THAT(ask(chunked + "1;" + std::string(200'000, 'x')),
+              ::testing::AnyOf(answers(431, "over the limit of 65536"), answers(400, "bad chunk extension")));
+  EXPECT_EQ(response(), "closed");
   EXPECT_EQ(server.bench.entered, 0);
 }
 

@@ -269,9 +269,10 @@ TEST(Json, AMistakeIsPlacedAndNoValueIsQuoted) {
       {R"({"name": "hunter2" "number": 1})", field, "near byte 19"},
       {"{\n\"name\": \"hunter2\"\n\"number\": 1\n}", field, "near byte 20"},
       {"password=hunter2", field, "near byte 0"},
-      {R"({"number": "hunter2"})", field, "(number): invalid value for type TYPE_INT32"},
+      {R"({"number": "hunter2"})", field, "(number): invalid value"},
       {R"({"number": "a: Cannot find field for type hunter2"})", field, "(number): invalid value"},
-      {R"({"kind": "hunter2"})", field, "(kind): invalid value"},
+      {R"({"kind": "hunter2"})", field,
+       GOOGLE_PROTOBUF_VERSION < 4022000 ? "(kind): invalid value" : "unknown enum value"},
       {R"("hunter2")", pb::Timestamp::descriptor(), "invalid value"},
       {R"({"hunter2": 1, "hunter2": 2})", pb::Struct::descriptor(), "a map has the same key twice"}};
   for (const auto& [text, type, place] : mistakes) {

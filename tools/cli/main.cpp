@@ -1,4 +1,9 @@
+#include <google/protobuf/stubs/common.h>
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+#include <absl/log/globals.h>
+#else
 #include <google/protobuf/stubs/logging.h>
+#endif
 
 #include <algorithm>
 
@@ -88,7 +93,11 @@ int dispatch(std::vector<const char*> words) {
 
 int main(int argc, char** argv) {
   // Protobuf would quote servers' schemas and messages, unescaped.
+#if GOOGLE_PROTOBUF_VERSION >= 4022000
+  absl::SetMinLogLevel(absl::LogSeverityAtLeast::kFatal);
+#else
   const google::protobuf::LogSilencer silence;
+#endif
   try {
     return roost::cli::dispatch({argv, argv + argc});
   } catch (const std::system_error& failure) {

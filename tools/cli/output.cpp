@@ -63,7 +63,11 @@ void print_table(const std::vector<Row>& rows, std::size_t headings) {
 void print_json(const google::protobuf::Message& report) {
   google::protobuf::util::JsonPrintOptions options;
   options.preserve_proto_field_names = true;
+#if GOOGLE_PROTOBUF_VERSION >= 5026000
+  options.always_print_fields_with_no_presence = true;
+#else
   options.always_print_primitive_fields = true;
+#endif
   std::string text;
   if (!google::protobuf::util::MessageToJsonString(report, &text, options).ok()) {
     throw Exception(internal("the report has no JSON form"));

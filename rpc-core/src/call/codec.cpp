@@ -34,8 +34,8 @@ Result<Buffer> encode(const Message& message, std::size_t limit) {
   const std::size_t size = message.ByteSizeLong();
   if (size > limit) return message_too_large(size, limit, "the sender's");
   Buffer bytes(size);
-  message.SerializeWithCachedSizesToArray(as_octets(bytes.spare().data()));
-  bytes.commit(size);
+  auto* const start = as_octets(bytes.spare().data());
+  bytes.commit(static_cast<std::size_t>(message.SerializeWithCachedSizesToArray(start) - start));
   return bytes;
 }
 

@@ -37,6 +37,9 @@ class RequestReader final : private boost::beast::http::basic_parser<true> {
   void on_request_impl(boost::beast::http::verb known, Text verb, Text target, int version,
                        ErrorCode& error) override;
   void on_field_impl(boost::beast::http::field known, Text name, Text value, ErrorCode& error) override;
+  // Only newer versions of Beast have this to override.
+  void on_trailer_field_impl(boost::beast::http::field /*known*/, Text /*name*/, Text /*value*/,
+                             ErrorCode& /*error*/) {}
   void on_body_init_impl(const boost::optional<std::uint64_t>& /*size*/, ErrorCode& /*error*/) override {}
   std::size_t on_body_impl(Text bytes, ErrorCode& error) override;
   void on_chunk_header_impl(std::uint64_t size, Text extensions, ErrorCode& error) override;

@@ -96,12 +96,35 @@ std::string explain(std::string_view complaint, std::string_view text, const pb:
   if (value != std::string_view::npos && wanted != std::string_view::npos) {
     return fmt::format("{}: invalid value{}", complaint.substr(0, value), complaint.substr(wanted));
   }
+  if (complaint.starts_with("unknown enum value")) return "unknown enum value";
   if (complaint.find("Repeated map key") != std::string_view::npos) return "a map has the same key twice";
   const std::size_t end = complaint.find(": Cannot find field");
   if (end == std::string_view::npos) return std::string(complaint.substr(0, complaint.find_first_of("'\"")));
   const std::string_view path = complaint.substr(0, end);
   return fmt::format("{}: no such field{}", path,
                      did_you_mean(path.substr(path.find_last_of(" .") + 1), field_names(type, 1)));
+}
+
+// From version 22 on, Protobuf says "invalid JSON in a.B @ c.d: int32, near 1:9 (offset 8): what: 'value'",
+// with more spaces at random. The value is left out, since it may be secret.
+std::string restate(std::string_view complaint, const pb::Descriptor& type) {
+  const std::string said = fmt::format("{}", fmt::join(split_list(complaint, ' '), " "));
+  const auto between = [](std::string_view text, std::string_view before, std::string_view ends) {
+    const std::size_t start = text.find(before);
+    text.remove_prefix(start == std::string_view::npos ? text.size() : start + before.size());
+    return text.substr(0, text.find_first_of(ends));
+  };
+  std::string_view what = between(said, "): ", "'\"");
+  what = what.substr(0, what.find_last_not_of(":, ") + 1);
+  const std::string_view byte = between(said, "(offset ", ")");
+  if (what == "no such field") {
+    const std::string_view name = between(said, "no such field: '", "'");
+    return fmt::format("{}: no such field{}", name, did_you_mean(name, field_names(type, 1)));
+  }
+  if (what.ends_with("repeated map key")) return "a map has the same key twice";
+  if (what.empty()) what = "a field is set twice";
+  if (what.starts_with("unexpected")) return fmt::format("{} near byte {}", what, byte);
+  return fmt::format("({}): invalid value near byte {}: {}", between(said, " @ ", ":["), byte, what);
 }
 
 }  // namespace
@@ -120,7 +143,9 @@ Result<std::string> from_json(std::string_view text, const pb::Descriptor& type)
   const auto status = pb::util::JsonToBinaryString(resolver_for(type).get(), url_of(type),
                                                    {text.data(), text.size()}, &bytes);
   if (status.ok()) return bytes;
-  return refuse(explain(std::string(status.message()), text, type));
+  const std::string complaint(status.message());
+  return refuse(complaint.starts_with("invalid JSON") ? restate(complaint, type)
+                                                      : explain(complaint, text, type));
 }
 
 Result<std::string> to_json(std::string_view bytes, const pb::Descriptor& type) {

@@ -73,7 +73,8 @@ class AsyncCall final : public ClientCall, public Pooled {
   using Owner = std::unique_ptr<AsyncCall, Release>;
 
   using Executor = asio::associated_executor_t<Handler>;
-  static constexpr bool kHasExecutor = !std::is_same_v<Executor, asio::system_executor>;
+  // What stands for none depends on Asio's version.
+  static constexpr bool kHasExecutor = !std::is_same_v<Executor, asio::associated_executor_t<void (*)()>>;
 
   AsyncCall(PreparedCall&& prepared, Handler&& handler)
       : ClientCall(std::move(prepared)), handler_(std::move(handler)) {
