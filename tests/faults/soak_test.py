@@ -56,7 +56,7 @@ class Soak(Stage):
                   f"descriptors {early[2]:.0f} to {late[2]:.0f}")
             with self.subTest(name):
                 self.assertLessEqual(late[0], 1.1 * early[0])
-                self.assertLessEqual(late[1], early[1])
+                self.assertLessEqual(late[1], early[1] + 2)  # A pool starts its workers as they are first needed.
                 self.assertLessEqual(late[2], early[2] + 2)
         for name in ("caller", "gRPC caller"):
             report = self.finish_load(watched[name])

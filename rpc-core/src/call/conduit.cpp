@@ -111,6 +111,7 @@ bool Conduit::read() {
   if (input.bytes == 0) {
     take_input(0);
     if (!input.error.empty()) end(transport_error(input.error), Ending::broken);
+    if (input.end && failure_) end(*failure_, Ending::broken);  // The write has taken the socket's error.
     if (input.end && is_open()) end(transport_error("the peer closed it"), Ending::orderly);
     if (input.end) end(transport_error("the peer closed it in the handshake"), Ending::broken);
     return false;
