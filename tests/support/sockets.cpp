@@ -23,6 +23,13 @@ void check(bool ok, const char* what) {
   if (!ok) throw std::system_error(errno, std::system_category(), what);
 }
 
+// A socket that has a timeout is not restarted after a signal, such as a fuzzer's alarm.
+auto uninterrupted(auto call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
 struct Address {
   explicit Address(const Endpoint& endpoint = {"0.0.0.0", 0}) {
     raw.sin_family = AF_INET;
@@ -72,7 +79,9 @@ Socket Socket::connect(const Endpoint& address) {
   return socket;
 }
 
-Socket Socket::accept() const { return Socket(accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC)); }
+Socket Socket::accept() const {
+  return Socket(uninterrupted([this] { return accept4(descriptor_, nullptr, nullptr, SOCK_CLOEXEC); }));
+}
 
 Endpoint Socket::local() const {
   Address address;
@@ -92,7 +101,7 @@ bool Socket::readable(std::chrono::milliseconds within) const {
 
 std::string Socket::receive(std::size_t most) const {
   std::string bytes(most, '\0');
-  const ssize_t count = recv(descriptor_, bytes.data(), most, 0);
+  const ssize_t count = uninterrupted([&] { return recv(descriptor_, bytes.data(), most, 0); });
   check(count >= 0 || errno != EAGAIN, "nothing arrived");
   bytes.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
   return bytes;
