@@ -43,7 +43,7 @@ TEST(Starting, EachMistakeIsNamed) {
   Settings settings;
   settings.registry = "localhost:2181";
   EXPECT_THAT([&] { const Runtime runtime(settings); },
-              ::testing::ThrowsMessage<Exception>(HasSubstr("registry: 'localhost:2181' is not")));
+              ::testing::ThrowsMessage<Exception>(HasSubstr("registry: it is not a registry")));
 }
 
 TEST(Stopping, AnnouncesItRefusesLatecomersAndFinishesCallsInFlight) {

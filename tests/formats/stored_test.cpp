@@ -129,7 +129,7 @@ TEST(Version1, EachKeyOfASettingsFileIsRead) {
   ASSERT_THAT(SettingSources(setting_table(settings)).apply_file(sample_path("settings.toml")), Succeeds());
   EXPECT_EQ(settings.zookeeper.credentials, "ada:sample");
   EXPECT_EQ(settings.zookeeper.writers, "bob:AAAAAAAAAAAAAAAAAAAAAAAAAAA=");
-  const std::string printed = "\n" + to_string(settings);
+  const std::string printed = fmt::format("\n{}", to_string(settings));
   std::istringstream file(sample("settings.toml"));
   for (std::string line; std::getline(file, line);) {
     if (line.starts_with('#') || line.starts_with("registry-credentials") ||
