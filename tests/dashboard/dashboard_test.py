@@ -26,6 +26,8 @@ class Dashboard(unittest.TestCase):
         self.zookeeper_process = self.launch(str(ZOOKEEPER), f"{self.scratch}/zookeeper", self.zookeeper.split(":")[1])
         self.until(self.zookeeper_serves)
         self.monitor, address = self.serve("roost-monitor", "--idle", "1s", "--window", "20s", "--readmit-after", "3s")
+        status = ["curl", "-fso", os.devnull, "--noproxy", "*", f"{address}/targets"]
+        self.until(lambda: subprocess.run(status).returncode == 0)  # Its files are served before its answers are.
         self.browser.command("/url", {"url": f"http://{address}/"})
 
     def reserve(self) -> str:
