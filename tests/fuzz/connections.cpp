@@ -120,6 +120,11 @@ std::vector<Target> connection_targets() {
   const std::string answer = settings + headers_frames(1, {{":status", "200"},
                                                            {"content-type", "application/grpc"},
                                                            {"grpc-encoding", "gzip"}});
+  const std::string http1 =
+      "POST /lab.Lab/Echo HTTP/1.1\r\ncontent-type: application/json\r\nexpect: 100-continue\r\n"
+      "transfer-encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n"
+      "POST /lab.Lab/Work HTTP/1.1\r\ncontent-type: application/proto\r\ncontent-length: 0\r\n\r\n"
+      "GET /livez HTTP/1.0\r\n\r\n";
   return {
       {"server",
        server,
@@ -132,11 +137,7 @@ std::vector<Target> connection_targets() {
             call(1, "grpc.reflection.v1.ServerReflection/ServerReflectionInfo",
                  grpc_message("\x22\x07lab.Lab")) +
             call(3, "grpc.health.v1.Health/Check", grpc_message("")),
-        "POST /lab.Lab/Echo HTTP/1.1\r\ncontent-type: application/json\r\nexpect: "
-        "100-continue\r\ntransfer-encoding: chunked\r\n\r\n2\r\n{}\r\n0\r\n\r\n"
-        "POST /lab.Lab/Work HTTP/1.1\r\ncontent-type: application/proto\r\ncontent-length: 0\r\n\r\nGET "
-        "/livez HTTP/1.0\r\n\r\n",
-        "\x16\x03\x01"}},
+        http1, "\x16\x03\x01"}},
       {"client",
        client,
        {hello_bytes(true, wire::feature::kAll) + reply_bytes(1, "\x10\x01"),

@@ -127,7 +127,7 @@ asio::awaitable<Status> ServerCall::prepare() {
 }
 
 asio::awaitable<void> ServerCall::run_handler() {
-  if (server_.settings.executor && route_->kind <= RouteKind::gateway) return run_on_executor();
+  if (server_.settings.executor != nullptr && route_->kind <= RouteKind::gateway) return run_on_executor();
   auto coroutine = route_->handler->on_loop(*route_->service, *this);
   return coroutine.valid() ? std::move(coroutine) : run_on_worker();
 }
