@@ -127,12 +127,17 @@ TEST_F(RegistrationTest, ItReturnsAfterItsSessionExpires) {
 }
 
 TEST_F(RegistrationTest, ItTakesOverTheNodeOfItsOwnLingeringSession) {
-  const LabServer server(settings(zookeeper.endpoint().to_string(), 3s));
+  Relay relay(zookeeper.endpoint());
+  const LabServer server(settings(relay.address(), 3s));
   const std::string path = lab_node(server.address());
   const std::int64_t first = owner_of(path);
-  stop_zookeeper();
+  // ZooKeeper's ping: a length of 8, the id -2 and the operation 11. It keeps the old session, and so its
+  // node.
+  relay.keep_alive_with(std::string("\0\0\0\x08\xff\xff\xff\xfe\0\0\0\x0b", 12));
+  relay.black_hole();
   ASSERT_TRUE(eventually([&] { return server.log.has("giving up the ZooKeeper session"); }));
-  restart_zookeeper();  // It revives the old session, and so the old node.
+  EXPECT_EQ(owner_of(path), first);
+  relay.heal();
   ASSERT_TRUE(eventually([&] {
     const std::int64_t owner = owner_of(path);
     EXPECT_NE(owner, 0) << "there was a gap";

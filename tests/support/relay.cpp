@@ -26,6 +26,14 @@ void Relay::forget_connections() {
   for (Pair& pair : pairs_) pair.forgotten = true;
 }
 
+void Relay::keep_alive_with(const std::string& ping) {
+  const std::scoped_lock lock(mutex_);
+  for (Pair& pair : pairs_) {
+    pair.forgotten = true;
+    pair.ping = ping;
+  }
+}
+
 void Relay::lose_reply_to(std::string text) {
   const std::scoped_lock lock(mutex_);
   trigger_ = std::move(text);
@@ -53,7 +61,9 @@ void Relay::run() {
     pairs_.remove_if([&](Pair& pair) {
       const bool near_ready = (++event)->revents != 0;
       const bool far_ready = (++event)->revents != 0;
-      return drop || (near_ready && !forward(pair, true)) || (far_ready && !forward(pair, false));
+      ping_if_due(pair);
+      return (drop && pair.ping.empty()) || (near_ready && !forward(pair, true)) ||
+             (far_ready && !forward(pair, false));
     });
     if (drop) swallowing_ = false;
     if (watched.front().revents != 0) admit();
@@ -64,6 +74,12 @@ void Relay::admit() {
   Pair pair{listener_.accept(), swallowing_ ? Socket() : Socket::connect(target_)};
   ++connections_made_;
   if (swallowing_ || pair.far.valid()) pairs_.push_back(std::move(pair));
+}
+
+void Relay::ping_if_due(Pair& pair) {
+  if (pair.ping.empty() || Clock::now() < pair.next_ping) return;
+  pair.next_ping = Clock::now() + std::chrono::milliseconds(100);
+  pair.far.send(pair.ping);
 }
 
 bool Relay::forward(Pair& pair, bool from_near) {

@@ -5,6 +5,7 @@
 #include <mutex>
 #include <thread>
 
+#include "roost/base/time.h"
 #include "support/sockets.h"
 
 namespace roost::test {
@@ -30,6 +31,8 @@ class Relay {
   void heal();
   // Swallows the traffic of the connections that are open now, as a firewall that has lost its state does.
   void forget_connections();
+  // Sends `ping` to the target over and over on the connections that are open now. Healing leaves them open.
+  void keep_alive_with(const std::string& ping);
   // Passes at most 16 KiB each way at a time, with this pause in between.
   void throttle(std::chrono::microseconds pause) { pause_ = pause; }
   std::size_t bytes_passed() const { return bytes_passed_; }
@@ -45,10 +48,13 @@ class Relay {
     Socket far;
     bool doomed = false;
     bool forgotten = false;
+    std::string ping{};
+    TimePoint next_ping{};
   };
 
   void run();
   void admit();
+  static void ping_if_due(Pair& pair);
   bool forward(Pair& pair, bool from_near);
 
   Endpoint target_;
