@@ -111,10 +111,15 @@ class OtherLanguages(Stage):
 
     def test_the_python_example_finds_a_provider_and_calls_it(self) -> None:
         self.start_zookeeper()
-        server, cordoned = self.serve("greeter-server"), self.serve("greeter-server")
-        self.roost("cordon", cordoned.address)
+        server, cordoned, weightless = (self.serve("greeter-server") for _ in range(3))
+        self.roost("uncordon", server.address)
+        self.roost("cordon", cordoned.address, "--for", "1h")
+        self.roost("weight", weightless.address, "0")
         example = ROOT / "examples/python/call_by_name.py"
-        for _ in range(4):
+        for turn in range(6):
+            if turn == 3:
+                self.roost("cordon", server.address, "--for", "1s", "--force")
+                self.until(lambda: self.report("why", server.address)["state"] == "SERVING")
             printed = subprocess.check_output([sys.executable, example, self.zookeeper_address, HELLO, '{"name":"Py"}'],
                                               env=self.environment | {"no_proxy": "*"})
             self.assertEqual(json.loads(printed), {"message": "Hello, Py", "servedBy": server.address})
