@@ -154,7 +154,7 @@ TEST_F(Version1Frames, AHeartbeatAndItsReplyAreRead) {
   ASSERT_TRUE(detail::decode({request.rest}, beat));
   EXPECT_THAT(monitor::from_message(beat),
               FieldsAre(kSampleInstance, true, "a loop",
-                        ElementsAre(Pair("demo.Greeter", FieldsAre(100.0, 2.0, 0.5, 8.0)))));
+                        ElementsAre(Pair("demo.Greeter", FieldsAre(100.0, 2.0, 0.5, 8.0))), false));
 
   v1::BeatReply reply;
   ASSERT_TRUE(detail::decode(

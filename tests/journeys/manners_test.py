@@ -37,6 +37,12 @@ class Commands(Stage):
             self.assertEqual(subprocess.call([program("roost"), "--version"], stdout=full), 1)
         self.assertIn("as in 5%", self.roost("route", "set", "a.B", "k=v", "0.05", status=2))
 
+    def test_so_does_one_in_the_name_of_a_message_or_of_an_interface_to_proxy(self) -> None:
+        self.start_zookeeper()
+        self.serve("greeter-server")
+        self.assertIn("did you mean demo.HelloRequest?", self.roost("describe", "demo.HelloReqest", status=1))
+        self.assertIn("did you mean demo.Greeter?", self.serve("roost", "proxy", "demo.Greter").log)
+
     def test_colour_is_only_for_a_terminal_and_no_outside_text_can_steer_one(self) -> None:
         self.start_zookeeper()
         server = self.serve("greeter-server")
@@ -82,6 +88,16 @@ class Settings(Stage):
         for variable, meant in (("TLS_CERT", "TLS_CERTIFICATE"), ("TLS_KEY_FILE", "TLS_KEY"), ("CONFG", "CONFIG")):
             self.assertIn(f"did you mean ROOST_{meant}?", self.refusal("", **{f"ROOST_{variable}": "a"}))
         self.assertIn("--state-dir: its value is missing", self.refusal("", "--state-dir", "--tls=required"))
+        self.assertIn("--advertise: '7000' is not an address", self.refusal("", "--advertise", "7000"))
+        self.assertIn("Usage: greeter-server [OPTIONS]", self.run_program("greeter-server", "--help"))
+
+    def test_roost_passes_over_a_services_own_keys_only_in_a_file_that_it_inherits(self) -> None:
+        file = self.write("app.toml", "discount = 10\nzone = 'b'")
+        self.assertIn('zone = "b"', self.roost("ls", "--print-settings", ROOST_CONFIG=file))
+        self.assertIn("discount: no such setting", self.roost("ls", "--config", file, status=2))
+        self.assertIn("discount: no such setting", self.run_program("greeter-server", status=2, ROOST_CONFIG=file))
+        misspelt = self.write("misspelt.toml", "regstry = 'zk://one'")
+        self.assertIn("did you mean registry?", self.roost("ls", status=2, ROOST_CONFIG=misspelt))
 
     def test_the_effective_settings_are_printed_without_secrets_and_can_be_read_back(self) -> None:
         file = self.write("app.toml", "\ufeffRegistry = ' zk://one , Two:2182 '\r\nlisten = 'localhost'\r\n"

@@ -96,6 +96,26 @@ class Certificates(Stage):
         self.serve("greeter-server", "--tls", "off")
         self.until(lambda: "does not speak TLS" in http(proxy.address, f"/{HELLO[0]}", HELLO[1])[1])
 
+    def test_describe_asks_for_the_name_that_an_address_does_not_tell(self) -> None:
+        server = self.serve("greeter-server", **self.issue("greeter", by="ca"))
+        self.assertIn("as --tls-server-name", self.roost("describe", server.address, status=1))
+        self.assertIn("demo.Greeter", self.roost("describe", server.address, "--tls-server-name", "demo.Greeter"))
+
+    def test_prometheus_finds_and_scrapes_a_server_over_tls(self) -> None:
+        monitor = self.serve("roost-monitor", **self.issue("monitor", by="ca", holder="roost.v1.Monitor"))
+        server = self.serve("greeter-server", **self.issue("greeter", by="ca"))
+        files = {"ca_file": "ca.pem", "cert_file": "operator.pem", "key_file": "operator.key"}
+        job = {"job_name": "greeter", "scrape_interval": "500ms", "scheme": "https",
+               "tls_config": files | {"server_name": "demo.Greeter"},
+               "http_sd_configs": [{"url": f"https://{monitor.address}/targets", "refresh_interval": "500ms",
+                                    "tls_config": files | {"server_name": "roost.v1.Monitor"}}],
+               "relabel_configs": [{"source_labels": ["__meta_roost_interfaces"], "regex": ".*,demo.Greeter,.*",
+                                    "action": "keep"}]}
+        prometheus = self.reserve()
+        self.launch("prometheus", "--config.file", self.write("prometheus.yml", json.dumps({"scrape_configs": [job]})),
+                    "--web.listen-address", prometheus, "--storage.tsdb.path", f"{self.scratch}/data")
+        self.until(lambda: server.address in http(prometheus, "/api/v1/query?query=roost_registry_connected")[1])
+
     def test_doctor_tells_the_faults_apart(self) -> None:
         self.issue("other-ca")
         pairs = {"ok": self.issue("good", by="ca"), "unreachable": self.issue("dead", by="ca"),
@@ -141,6 +161,16 @@ class Metrics(Stage):
             return {each["metric"]["instance"]: int(each["value"][1]) for each in found}
         self.until(lambda: sum(scraped().values()) == calls)
         self.assertEqual(set(scraped()), {server.address for server in servers})
+
+    def test_a_server_without_metrics_has_no_rates_and_is_no_target(self) -> None:
+        self.start_zookeeper()
+        monitor = self.monitor()
+        metered, unmetered = self.serve("greeter-server"), self.serve("greeter-server", "--metrics=false")
+        self.until(lambda: monitor.log.count("following") == 2)
+        self.assertEqual({each["address"]: "rates" in each for each in self.report("ls")["providers"]},
+                         {metered.address: True, unmetered.address: False})
+        groups = json.loads(self.until(lambda: (page := http(monitor.address, "/targets"))[0] == 200 and page[1]))
+        self.assertEqual([group["targets"] for group in groups], [[metered.address]])
 
     def test_authentication_covers_reflection_and_metrics_and_not_the_probes(self) -> None:
         server = self.serve("ledger-server", "--token", "sesame", ROOST_REGISTRY="")

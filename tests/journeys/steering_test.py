@@ -68,6 +68,9 @@ class Deploys(Steering):
         self.assertEqual(server.stop(), 1)
         self.assertRegex(server.log, r"no confirmation came from 127.0.0.1:\d+")
 
+    def test_bench_takes_a_timeout_as_call_does(self) -> None:
+        self.assertIn('call-timeout = "250ms"', self.roost("bench", "--timeout", "250ms", "--print-settings"))
+
     def test_a_stall_counts_against_every_call_that_it_delays(self) -> None:
         self.serve("lab-server", "--workers", "1")
         # Each takes 20 ms of the only worker, and 100 are due within half a second.
@@ -188,6 +191,29 @@ class Why(Steering):
         self.assertEqual((cordon["evidence"], "@" in cordon["by"], cordon["returns"][:3]), ("bad disk", True, "at "))
         self.assertIn("its event loop is stuck", self.roost("why", stuck.address))
         self.assertRegex(self.roost("why", lost.address), "SESSION_LOSS .* its nodes vanished")
+
+    def test_a_cordon_is_noted_by_doctor_and_its_running_out_is_recorded(self) -> None:
+        monitor = self.monitor()
+        server, _ = self.serve("greeter-server"), self.serve("greeter-server")
+        self.roost("cordon", server.address, "--reason", "bad disk")
+        self.assertRegex(self.roost("doctor"), rf"note +demo.Greeter {server.address} +cordoned: bad disk")
+        self.until(lambda: "bad disk" in monitor.log)
+        self.roost("cordon", server.address, "--for", "3s")
+        self.until(lambda: self.story(server, "SERVING")["evidence"] == "the cordon ran out")
+
+    def test_routes_that_take_every_call_are_named(self) -> None:
+        stable, canary = self.serve("greeter-server"), self.serve("greeter-server", ROOST_TAGS="track=canary")
+        note = "routes give all calls of demo.Greeter to others"
+        self.roost("route", "set", "demo.Greeter", "track=canary", "100%")
+        self.assertIn(note, self.roost("why", stable.address))
+        self.assertNotIn(note, self.roost("why", canary.address))
+        self.roost("cordon", canary.address)
+        self.assertNotIn(note, self.roost("why", stable.address))
+
+    def test_a_filter_does_not_hide_the_monitor(self) -> None:
+        self.monitor()
+        server = self.serve("greeter-server", ROOST_FILTER="track=stable")
+        self.until(lambda: "JOIN" in self.roost("why", server.address, ROOST_FILTER="track=stable"))
 
     def test_a_dry_run_only_records(self) -> None:
         monitor = self.monitor("--dry-run")

@@ -102,7 +102,7 @@ void print_report(const report::Load& report) {
 }
 
 class BenchCommand final : public Subcommand {
-  Command declare(Settings& /*defaults*/) override {
+  Command declare(Settings& defaults) override {
     return {"bench",
             "Puts load on a method, and reports its latency and errors",
             "  roost bench shop.Orders/Charge @request.json --rate 2000 --for 2m\n"
@@ -114,6 +114,8 @@ class BenchCommand final : public Subcommand {
                  .or_letter('c'),
              Option::duration("for", plan_.length, "How long", std::chrono::milliseconds(1),
                               std::chrono::hours(24 * 30)),
+             Option::duration("timeout", defaults.client.call_timeout, "In place of call-timeout",
+                              std::chrono::microseconds(1)),
              metadata_.option()},
             {"connections-per-provider", "metrics-listen"}};
   }

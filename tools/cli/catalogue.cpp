@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "fleet.h"
+
 namespace roost::cli {
 namespace {
 
@@ -27,6 +29,12 @@ Catalogue::Catalogue(Runtime& runtime, const std::vector<std::string>& names, Ca
       wanted ? std::vector<std::string>() : runtime_.registry().remembered_interfaces();
   add(remembered.empty() ? *wanted : remembered);
   refresh();
+  // One that is named may start later, so it is no error.
+  for (const std::string& name : names) {
+    if (const auto listing = runtime_.lookup(name); listing && !listing->similar_interface.empty()) {
+      runtime_.log().warn("{} has no providers; did you mean {}?", name, listing->similar_interface);
+    }
+  }
   thread_ = std::jthread([this](const std::stop_token& stop) { follow(stop); });
 }
 
@@ -97,10 +105,8 @@ bool Catalogue::refresh(const std::string& interface, Entry& entry) {
     const Error why = listing ? unavailable(fmt::format("no providers of {}", interface)) : listing.error();
     return !had_schema && std::exchange(entry.schema, why).error().message() != why.message();
   }
-  const auto rank = [&rules = listing->rules](const Provider& provider) {
-    return std::pair(
-        rules.bar_to(provider.address.to_string(), provider, Clock::now()) == TrafficRules::Bar::none,
-        provider.started);
+  const auto rank = [&listing](const Provider& provider) {
+    return std::pair(is_callable(provider, *listing), provider.started);
   };
   const Provider& newest = *std::max_element(
       listing->providers.begin(), listing->providers.end(),

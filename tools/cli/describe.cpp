@@ -8,6 +8,15 @@ namespace {
 
 namespace pb = google::protobuf;
 
+// The messages in an interface's own file.
+void add_message_names(Runtime& runtime, const Informant& informant, std::vector<std::string>& names) {
+  const Result<Schema> schema = ask_for_schema(runtime, informant, informant.interface);
+  const auto* service = schema ? schema->pool->FindServiceByName(informant.interface) : nullptr;
+  for (int index = 0; service != nullptr && index < service->file()->message_type_count(); ++index) {
+    names.emplace_back(service->file()->message_type(index)->full_name());
+  }
+}
+
 // A message is looked for among the interfaces of its package first.
 Schema search(Runtime& runtime, const std::string& name, const CallOptions& options) {
   const Result<Listing> listing = runtime.lookup(name);
@@ -25,8 +34,18 @@ Schema search(Runtime& runtime, const std::string& name, const CallOptions& opti
   for (const std::string& interface : order) {
     if (auto schema = ask_for_schema(runtime, {interface, {}, options}, name)) return *schema;
   }
-  throw Exception(
-      not_found(fmt::format("no server has an interface or a message {}{}", name, did_you_mean(name, all))));
+  std::vector<std::string> known = all;
+  for (const std::string& interface : all) add_message_names(runtime, {interface, {}, options}, known);
+  throw Exception(not_found(
+      fmt::format("no server has an interface or a message {}{}", name, did_you_mean(name, known))));
+}
+
+// A certificate is checked for the name of an interface, which an address does not tell.
+template <class Answer>
+Answer from_address(Result<Answer> answer) {
+  if (answer || answer.error().message().find(kWrongName) == std::string::npos) return std::move(*answer);
+  throw Exception(Error(answer.error().code(),
+                        answer.error().message() + "; give one of its interfaces as --tls-server-name"));
 }
 
 std::string type_of(const pb::FieldDescriptor& field) {
@@ -169,13 +188,14 @@ class DescribeCommand final : public Subcommand {
 
     Portrait portrait;
     if (invocation.arguments.empty()) {
-      portrait.add_interfaces(
-          *ask_for_interfaces(runtime, {"grpc.reflection.v1alpha.ServerReflection", addresses, options}));
+      portrait.add_interfaces(from_address(
+          ask_for_interfaces(runtime, {"grpc.reflection.v1alpha.ServerReflection", addresses, options})));
     } else {
       const Method named(invocation.arguments.front());
       const std::string name(named.interface());
-      const Schema schema = addresses.empty() ? search(runtime, name, options)
-                                              : *ask_for_schema(runtime, {name, addresses, options}, name);
+      const Schema schema = addresses.empty()
+                                ? search(runtime, name, options)
+                                : from_address(ask_for_schema(runtime, {name, addresses, options}, name));
       named.path() == name ? portrait.add_named(schema, name)
                            : portrait.add_method(find_method(schema, named));
     }

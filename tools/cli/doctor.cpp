@@ -27,7 +27,7 @@ class Checkup {
   void add_failure(const std::string& subject, const Error& error) {
     // The words of Roost's TLS errors and of OpenSSL's, about either side's certificate.
     static constexpr std::array<std::pair<std::string_view, const char*>, 10> kSigns{{
-        {"certificate is not for the", "wrong name"},
+        {kWrongName, "wrong name"},
         {"certificate has expired", "expired"},
         {"certificate is not yet valid", "expired"},
         {"alert certificate expired", "expired"},
@@ -146,6 +146,12 @@ void check_providers(Runtime& runtime, const Fleet& fleet, const CallOptions& op
       if (gone.eviction) {
         checkup.add(fmt::format("{} {}", interface, gone.provider.address), "note",
                     fmt::format("evicted: {}", gone.eviction->reason));
+      }
+    }
+    for (const Provider& provider : listing.providers) {
+      if (const Cordon* cordon = listing.rules.cordon_of(provider.address.to_string(), Clock::now())) {
+        checkup.add(fmt::format("{} {}", interface, provider.address), "note",
+                    cordon->reason.empty() ? "cordoned" : fmt::format("cordoned: {}", cordon->reason));
       }
     }
     for (std::span rest(listing.providers); !rest.empty();) {

@@ -56,12 +56,15 @@ Status Fleet::check(const std::function<void(TrafficRules&)>& change) const {
   return {};
 }
 
+bool is_callable(const Provider& provider, const Listing& listing) {
+  return listing.rules.bar_to(provider.address.to_string(), provider, Clock::now()) ==
+         TrafficRules::Bar::none;
+}
+
 std::size_t count_callable(const Listing& listing) {
+  const auto callable = [&listing](const Provider& provider) { return is_callable(provider, listing); };
   return static_cast<std::size_t>(
-      std::count_if(listing.providers.begin(), listing.providers.end(), [&listing](const Provider& provider) {
-        return listing.rules.bar_to(provider.address.to_string(), provider, Clock::now()) ==
-               TrafficRules::Bar::none;
-      }));
+      std::count_if(listing.providers.begin(), listing.providers.end(), callable));
 }
 
 std::string canonical_address(const std::string& text) {

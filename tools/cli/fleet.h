@@ -29,7 +29,8 @@ class Fleet {
   std::map<std::string, Listing> listings_;
 };
 
-// Of those that are listed, the ones that the rules let calls reach.
+// Whether the rules let calls reach it, and how many of those that are listed they do.
+bool is_callable(const Provider& provider, const Listing& listing);
 std::size_t count_callable(const Listing& listing);
 
 std::string canonical_address(const std::string& text);

@@ -29,7 +29,7 @@ Entry describe(const std::string& interface, const Provider& provider, const Tra
   }
   entry.set_state(Server::State_Name(evicted ? Server::EVICTED : state));
 
-  if (heard == nullptr || !provider.heartbeats) return entry;
+  if (heard == nullptr || !provider.heartbeats || heard->unmetered()) return entry;
   for (const v1::Traffic& traffic : heard->traffic()) {
     if (traffic.interface() != interface) continue;
     entry.mutable_rates()->set_calls_per_second(traffic.calls_per_second());

@@ -7,6 +7,9 @@
 
 namespace roost::cli {
 
+// In the error of a call whose server has a certificate for another name.
+inline constexpr std::string_view kWrongName = "certificate is not for the";
+
 // The --metadata flag.
 class MetadataFlag {
  public:

@@ -1,5 +1,7 @@
 #include <google/protobuf/util/time_util.h>
 
+#include <set>
+
 #include "fleet.h"
 #include "output.h"
 
@@ -146,6 +148,17 @@ Verdict judge(const Evidence& evidence) {
   return {"UNLISTED", {}, {}, "it is not registered, and no monitor has told why"};
 }
 
+// A route whose providers are all barred leaves its part to the rest.
+bool routes_take_all(const Listing& listing) {
+  std::set<const Route*> taking;
+  for (const Provider& provider : listing.providers) {
+    if (is_callable(provider, listing)) taking.insert(route_of(provider, listing.rules.routes));
+  }
+  double percent = 0;
+  for (const Route* route : taking) percent += route != nullptr ? route->percent : 0;
+  return percent >= 100;
+}
+
 std::vector<std::string> notes_on(const Evidence& evidence, const Verdict& verdict, Registry& registry) {
   std::vector<std::string> notes;
   if (verdict.state == "CORDONED" && evidence.listed == nullptr) {
@@ -161,9 +174,11 @@ std::vector<std::string> notes_on(const Evidence& evidence, const Verdict& verdi
                       [](const VanishedProvider& gone) { return gone.eviction.has_value(); });
     notes.push_back(fmt::format("{} of {} providers of {} are serving", count_callable(listing),
                                 std::ssize(listing.providers) + evicted, interface));
-    const auto bar = evidence.listed != nullptr
-                         ? listing.rules.bar_to(evidence.address, *evidence.listed, Clock::now())
-                         : TrafficRules::Bar::none;
+    if (evidence.listed == nullptr) continue;
+    if (route_of(*evidence.listed, listing.rules.routes) == nullptr && routes_take_all(listing)) {
+      notes.push_back(fmt::format("routes give all calls of {} to others", interface));
+    }
+    const auto bar = listing.rules.bar_to(evidence.address, *evidence.listed, Clock::now());
     if (bar == TrafficRules::Bar::route) {
       notes.push_back(fmt::format("a route of 0% keeps calls of {} from it", interface));
     }

@@ -40,6 +40,7 @@ Page targets_among(const v1::StatusReply& status) {
   std::vector<std::string> groups;
   for (const v1::ServerStatus& server : status.servers()) {
     if (server.state() == v1::ServerStatus::CRASHED || server.state() == v1::ServerStatus::DRAINED) continue;
+    if (server.unmetered()) continue;
     v1::TargetGroup group;
     group.add_targets(server.address());
     std::string interfaces(1, ',');

@@ -122,6 +122,7 @@ void describe(const Row& row, const Monitor& monitor, v1::ServerStatus& status) 
     *status.mutable_spell_left() =
         google::protobuf::util::TimeUtil::NanosecondsToDuration(server.stability.spell_left().count());
   }
+  status.set_unmetered(server.unmetered);
   status.set_timeline(server.timeline.to_string());
 }
 

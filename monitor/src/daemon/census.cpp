@@ -84,18 +84,25 @@ void Census::on_provider(const std::string& interface, const std::string& name, 
   roster_.listed(interface, *provider, now());
 }
 
+void Census::end_expired_cordons() {
+  std::erase_if(cordons_, [this](const auto& entry) {
+    if (now() < entry.second.until) return false;
+    roster_.tell({Event::Kind::uncordon, now(), entry.first, "the cordon ran out"});
+    return true;
+  });
+}
+
 void Census::on_rules() {
+  end_expired_cordons();
   const std::map<std::string, Cordon> before = std::exchange(cordons_, rules_.book().cordons);
+  std::erase_if(cordons_, [this](const auto& entry) { return entry.second.until <= now(); });
   for (const auto& [address, cordon] : before) {
     if (!cordons_.contains(address)) {
       roster_.tell({Event::Kind::uncordon, now(), address, "the cordon was lifted"});
     }
   }
   for (const auto& [address, cordon] : cordons_) {
-    if (const auto known = before.find(address);
-        cordon.until <= now() || (known != before.end() && known->second == cordon)) {
-      continue;
-    }
+    if (const auto known = before.find(address); known != before.end() && known->second == cordon) continue;
     const std::string length =
         is_forever(cordon.until - now())
             ? "until it is lifted"

@@ -13,6 +13,8 @@ class Census {
   Census(const Census&) = delete;
   Census& operator=(const Census&) = delete;
   void close();
+  // ZooKeeper tells nothing when a cordon's time is up.
+  void end_expired_cordons();
 
   // A new interface is being read for a moment, which does not keep the rest from being current.
   bool current() const;
@@ -37,7 +39,7 @@ class Census {
   std::map<std::string, Interface> interfaces_;
   std::vector<std::shared_ptr<DirectoryWatch>> watches_;
   std::set<std::string> monitors_;
-  std::map<std::string, Cordon> cordons_;
+  std::map<std::string, Cordon> cordons_;  // Those in force.
   LiveRules rules_{session_, nullptr, [this] { on_rules(); }};
 };
 

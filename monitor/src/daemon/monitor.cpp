@@ -69,6 +69,7 @@ void Monitor::close() {
 void Monitor::tick() {
   const Rules& rules = judge_.rules();
   read_inbox();
+  census_.end_expired_cordons();
   standing_ = {impairment(), election_->term().has_value()};
   Judge::Review review = judge_.review(standing_, now());
   for (const Dossier* server : review.to_probe) prober_.probe(*server);

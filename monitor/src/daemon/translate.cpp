@@ -27,6 +27,7 @@ double sane(double value) { return std::isfinite(value) ? std::clamp(value, 0.0,
 Beat from_message(const v1::BeatRequest& request) {
   Beat beat{instance_of(request.secret()), request.leaving(),
             request.stuck().empty() ? "" : cut(request.stuck())};
+  beat.unmetered = request.unmetered();
   for (const v1::Traffic& traffic : request.traffic()) {
     if (beat.loads.size() == kMostLoads) break;
     beat.loads.emplace_back(traffic.interface().substr(0, kLongestText),

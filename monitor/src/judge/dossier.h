@@ -42,6 +42,7 @@ struct Dossier {
   bool heard = false;   // It has reached this monitor at some time.
   TimePoint last_word;  // Unlike a heartbeat, that may be to say that it is stuck.
   std::string stuck;
+  bool unmetered = false;
   bool leaving = false;
   bool goodbye_missable = false;  // Since its last word, this monitor may not have been hearing.
 

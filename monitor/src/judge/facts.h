@@ -20,6 +20,7 @@ struct Beat {
   bool leaving = false;
   std::string stuck{};
   std::vector<std::pair<std::string, Load>> loads{};  // By interface.
+  bool unmetered = false;
 };
 
 // What came of connecting to a server's port.

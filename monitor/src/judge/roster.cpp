@@ -112,6 +112,7 @@ bool Roster::heard(const Beat& beat, TimePoint now) {
   server->last_word = now;
   server->leaving = server->leaving || beat.leaving;
   server->stuck = beat.stuck;
+  server->unmetered = beat.unmetered;
   server->goodbye_missable = false;
   if (beat.stuck.empty()) server->stability.heard(now);
   for (auto& [interface, role] : server->roles) role.load = {};

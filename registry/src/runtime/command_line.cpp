@@ -1,6 +1,7 @@
 #include "roost/runtime/command_line.h"
 
 #include <CLI/CLI.hpp>
+#include <filesystem>
 #include <span>
 
 #include "base/text.h"
@@ -10,6 +11,8 @@
 
 namespace roost {
 namespace {
+
+using Owner = SettingSources::Owner;
 
 constexpr int kUsageError = 2;
 
@@ -52,8 +55,13 @@ class Parser {
   }
 
   std::optional<int> parse(int argc, const char* const* argv, std::vector<std::string>& arguments) {
+    const std::span words(argv, static_cast<std::size_t>(argc));
+    // A tool that is run in a service's environment inherits the service's file.
+    const auto names_file = [](std::string_view word) { return word.starts_with("--config"); };
+    const bool inherits = !command_.name.empty() && std::none_of(words.begin(), words.end(), names_file);
+    if (command_.name.empty() && argc > 0) app_.name(std::filesystem::path(words[0]).filename());
     try {
-      app_.parse(words_for_cli11(std::span(argv, static_cast<std::size_t>(argc)).subspan(argc > 0 ? 1 : 0)));
+      app_.parse(words_for_cli11(words.subspan(argc > 0 ? 1 : 0)));
     } catch (const CLI::CallForHelp&) {
       fmt::print("{}", help());
       return 0;
@@ -61,7 +69,7 @@ class Parser {
       return refuse(invalid_argument(error.what()));
     }
     Status status = take_arguments(arguments);
-    if (status) status = apply_sources();
+    if (status) status = apply_sources(inherits ? Owner::another_program : Owner::this_program);
     if (!status) return refuse(status.error());
     if (status = validate(settings_); !status) return refuse(sources_->with_origins(status.error()));
     if (status = tls::check_files(settings_.tls); !status) return refuse(status.error());
@@ -112,9 +120,9 @@ class Parser {
     return {};
   }
 
-  Status apply_sources() {
+  Status apply_sources(Owner of_file) {
     if (config_.starts_with("--")) return invalid_argument("--config: its value is missing");
-    Status status = config_.empty() ? Status() : sources_->apply_file(config_);
+    Status status = config_.empty() ? Status() : sources_->apply_file(config_, of_file);
     if (status) status = sources_->apply_environment();
     for (const Option& option : flags_) {
       const std::string flag = "--" + option.name;

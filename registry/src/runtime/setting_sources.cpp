@@ -49,7 +49,7 @@ std::vector<std::string> names_of(const std::vector<Option>& options) {
   return names;
 }
 
-// Empty for a variable that may well be another program's. One that was meant for TLS or for ZooKeeper's
+// Empty for a name that may well be another program's. One that was meant for TLS or for ZooKeeper's
 // credentials must never be passed over.
 std::string setting_meant_by(const std::string& name, std::vector<std::string> names) {
   if (name == "config") return {};
@@ -82,7 +82,7 @@ Status SettingSources::apply(const Option& option, std::string_view text, const 
   return {};
 }
 
-Status SettingSources::apply_file(const std::string& path) {
+Status SettingSources::apply_file(const std::string& path, Owner owner) {
   std::ifstream file(path, std::ios::binary);
   if (!file || std::filesystem::is_directory(path)) {
     return at(path, std::system_category().message(file ? EISDIR : errno));
@@ -109,6 +109,7 @@ Status SettingSources::apply_file(const std::string& path) {
     const Option* option = find(name);
     if (value.is_table()) return at(origin, "there are no sections; write each setting's whole name");
     if (option == nullptr) {
+      if (owner == Owner::another_program && setting_meant_by(name, names_of(options_)).empty()) continue;
       const std::string hint = did_you_mean(name, names_of(options_));
       return at(origin,
                 fmt::format("no such setting{}", hint.empty() ? "; --print-settings lists them" : hint));

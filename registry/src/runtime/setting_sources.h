@@ -14,8 +14,10 @@ class SettingSources {
  public:
   explicit SettingSources(std::vector<Option> options) : options_(std::move(options)) {}
 
-  // A TOML file of `name = value` lines.
-  Status apply_file(const std::string& path);
+  enum class Owner { this_program, another_program };
+
+  // A TOML file of `name = value` lines. Another program's keys are treated as variables are.
+  Status apply_file(const std::string& path, Owner owner = Owner::this_program);
   // The ROOST_ variables. One that is no option's may be another program's, and is refused only if it is very
   // like one.
   Status apply_environment();

@@ -14,6 +14,7 @@ class TrafficReport {
   void add_to(v1::BeatRequest& beat, TimePoint now) {
     using Milliseconds = std::chrono::duration<double, std::milli>;
     const std::chrono::duration<double> time = now - std::exchange(earlier_at_, now);
+    beat.set_unmetered(earlier_.empty());
     for (const auto& [interface, reading] : services_.meters().by_interface()) {
       const Meter::Reading gain = reading.since(std::exchange(earlier_[interface], reading));
       if (gain.calls() == 0 || time.count() <= 0) continue;

@@ -37,7 +37,7 @@ Result<Endpoint> Endpoint::parse(std::string_view text, std::optional<std::uint1
     host = host.substr(1, host.size() - 2);
   } else if (std::count(rest.begin(), rest.end(), ':') > 1) {
     return refuse("put an IPv6 address in brackets, as in [::1]:7000");
-  } else if (!is_word(host, "._-") || host.size() > kLongestHost) {
+  } else if (!is_word(host, "._-") || host.size() > kLongestHost || parse_integer<std::uint64_t>(host)) {
     return refuse("write host:port, with a host name or an IP address");
   }
 

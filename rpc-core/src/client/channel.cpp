@@ -11,7 +11,12 @@ Channel::Channel(std::shared_ptr<ClientHub> hub, std::string name, std::shared_p
       feed_(std::move(feed)),
       routing_(std::move(routing)),
       lanes_(hub_->loops().size()) {
-  if (name_ != kMonitorInterface) interceptors_ = hub_->settings().interceptors;
+  // What the application has chosen for its own calls is not meant for Roost's.
+  if (name_ == kMonitorInterface) {
+    routing_ = {};
+  } else {
+    interceptors_ = hub_->settings().interceptors;
+  }
 }
 
 // A lane that is in use takes a new list at once, so that it lets go of the providers that have left.

@@ -169,8 +169,8 @@ Result<Advertised> choose_advertised(const Endpoint& bound, const std::string& a
     if (!is_elsewhere(server, host)) continue;
     return failed_precondition(fmt::format(
         "cannot advertise {}: the registry at {} is on another host, and callers there would dial "
-        "themselves; set listen to 0.0.0.0:{}, or advertise to an address that they can reach",
-        chosen->address, server, bound.port()));
+        "themselves; listen on 0.0.0.0, or advertise an address that they can reach",
+        chosen->address, server));
   }
   return chosen;
 }
