@@ -94,7 +94,8 @@ TEST_F(SessionTest, AReadThatIsThrottledOrAnsweredOutOfTurnIsRepeated) {
 TEST_F(SessionTest, EachOfAnEvenNumberOfServersIsTriedAgain) {
   Relay first(zookeeper.endpoint());
   Relay second(zookeeper.endpoint());
-  const LabServer server(settings(first.address() + "," + second.address(), 60s));
+  // A server that is starting can leave it waiting for two thirds of this.
+  const LabServer server(settings(first.address() + "," + second.address(), 30s));
   const std::size_t before = std::max(first.connections_made(), second.connections_made());
   stop_zookeeper();
   EXPECT_TRUE(
@@ -112,6 +113,16 @@ TEST_F(SessionTest, ASilentServerDoesNotHoldUpTheFirstConnection) {
   std::list<Node> nodes;
   while (nodes.size() < 20) nodes.emplace_back(chosen);
   for (Node& node : nodes) ASSERT_THAT(node.runtime.registry().interfaces(), Succeeds());
+}
+
+TEST_F(SessionTest, ALoneServerThatLeavesTheFirstConnectionUnansweredIsDialledAgain) {
+  const Socket silent = Socket::listen();
+  Settings chosen = settings(silent.address(), 120s);
+  chosen.zookeeper.retry_longest = 1s;
+  const Node node(chosen);
+  ASSERT_TRUE(silent.readable(kPatience));
+  const Socket unanswered = silent.accept();
+  EXPECT_TRUE(silent.readable(kPatience));
 }
 
 TEST_F(SessionTest, ASessionOutlivesALostConnectionWhileNoNameResolves) {

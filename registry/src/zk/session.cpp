@@ -49,8 +49,10 @@ void Session::open() {
                     : Handle::open(loop_, addresses_, settings_.session_timeout, access_, std::move(events));
   if (handle) {
     handle_ = std::move(*handle);
-    // The client waits two thirds of a timeout for a silent server. A new handle starts at a random one.
-    patience_ = addresses_.size() > 1 ? std::min(patience_ + kFirstPatience, timeout()) : timeout();
+    // The client waits two thirds of a timeout for a silent server, and one that is starting may never answer
+    // a connection that it took too early. A new handle starts at a random one.
+    const Duration step = addresses_.size() > 1 ? kFirstPatience : settings_.retry_longest;
+    patience_ = std::min(patience_ + step, timeout());
     return await_connection(loop_.now() + patience_);
   }
   if (std::exchange(trouble_, handle.error().message()) != trouble_) {
