@@ -229,7 +229,12 @@ TEST_F(MonitorTest, AProcessWithASessionKeepsItsRecordHoweverLongItIsSilent) {
   start_monitor({"--window", "1300ms"});
   const Watched frozen = lab();
   freeze(frozen);
+  // It is evicted while it still runs, or its short session could end first and leave no record to forget.
   const Watched crashed = lab({"--session-timeout", "1s"});
+  const Pending wedge;
+  Node caller(settings());
+  caller.lab(crashed.address).BlockLoop(note(""), wedge.callback());
+  monitor->await("evicted " + crashed.address);
   crashed.signal(SIGSTOP);
   monitor->await("forgot " + crashed.address);
   EXPECT_TRUE(eventually([&] { return tree->children(kEvictions).size() == 1; }));
