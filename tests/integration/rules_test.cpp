@@ -122,6 +122,33 @@ TEST_F(RulesTest, ACordonOutlastsAWipeAndARestartUntilItIsLifted) {
   EXPECT_TRUE(comes_to(*caller, 4, {{servers[0].address(), 2}, {servers[1].address(), 2}}));
 }
 
+TEST_F(RulesTest, AProviderThatHasNotReturnedSinceAWipeIsCalledHoweverManyHave) {
+  const std::array servers{LabServer(patient_settings()), LabServer(patient_settings()),
+                           LabServer(patient_settings())};
+  for (const LabServer& server : servers) tree->put(lab_node(server.address()));
+  const Spread even{{servers[0].address(), 2}, {servers[1].address(), 2}, {servers[2].address(), 2}};
+  Relay relay(zookeeper.endpoint());
+  Settings relayed = with_state();
+  relayed.registry = "zk://" + relay.address();
+  ASSERT_EQ(spread(Node(relayed).lab(), 6), even);
+  Node running(settings(relay.address(), 3s));
+  ASSERT_EQ(spread(running.lab(), 6), even);
+
+  relay.black_hole();
+  stop_zookeeper();
+  zookeeper.wipe();
+  restart_zookeeper();
+  tree->put(lab_node(servers[0].address()));
+  tree->put(lab_node(servers[1].address()));
+  Node from_snapshot(relayed);
+  ASSERT_EQ(spread(from_snapshot.lab(), 6), even);
+  relay.heal();
+  for (Node* caller : {&running, &from_snapshot}) {
+    ASSERT_TRUE(eventually([&] { return caller->runtime.lookup("lab.Lab")->providers.size() == 2; }));
+    EXPECT_TRUE(comes_to(*caller, 6, even));
+  }
+}
+
 TEST_F(RulesTest, AClientStartsFromItsSnapshotDuringAnOutageAndReportsADamagedOne) {
   const std::array servers{LabServer(patient_settings()), LabServer(patient_settings())};
   for (const LabServer& server : servers) tree->put(lab_node(server.address()));

@@ -47,16 +47,17 @@ void ServiceWatch::start_from_snapshot() {
     if (until == snapshot->kept_until().end()) {
       on_node(name, data);
     } else if (const auto provider = read_provider(name, data)) {
-      keeper_.resume({*provider, from_wall_time(until->second)});
+      keeper_.keep({*provider, from_wall_time(until->second)});
     }
   }
+  birth_ = snapshot->birth();
   if (snapshot->has_saved_at()) session().rely_on_copy_from(from_wall_time(snapshot->saved_at()));
   whole_ = from_snapshot_ = true;
   publish();
 }
 
 void ServiceWatch::on_listed(std::int64_t birth, const std::vector<std::string>& names) {
-  directory_exists_ = birth != 0;
+  reborn_ = std::exchange(birth_, birth) != birth;
   snapshot_wait_.cancel();
   whole_ = false;
   if (!std::exchange(from_snapshot_, false)) return;
@@ -84,7 +85,9 @@ void ServiceWatch::on_gone(const std::string& name) {
   if (!node || !node.mapped()) return;
   // It may have been restarted meanwhile, with no way to say so. Then its successor will do.
   if (catching_up_) node.mapped()->instance.clear();
-  keeper_.vanished(*node.mapped(), session().loop().now());
+  const TimePoint now = session().loop().now();
+  reborn_ ? keeper_.keep({*node.mapped(), now + session().settings().keep_vanished})
+          : keeper_.vanished(*node.mapped(), now);
 }
 
 // An eviction's record is written with the removal of its nodes, so it is there by now.
@@ -99,7 +102,7 @@ asio::awaitable<Status> ServiceWatch::on_current() {
     if (!read) co_return read;
     evictions_read_ = true;
   }
-  if (for_calls && !directory_exists_) {
+  if (for_calls && birth_ == 0) {
     const zk::Response others = co_await session().watch_children(paths::kInterfaces);
     if (others.outcome == zk::Outcome::disconnected) co_return others.error("list the interfaces");
     similar_interface_ = nearest_name(interface_, others.children);
@@ -128,7 +131,7 @@ void ServiceWatch::publish() {
   }
   listing.vanished = keeper_.kept(listing.providers.size(), session().loop().now());
   last_resort_.add_to(listing.vanished);
-  if (!directory_exists_) listing.similar_interface = similar_interface_;
+  if (birth_ == 0) listing.similar_interface = similar_interface_;
   if (rules_ != nullptr) listing.rules = rules_->book().rules_for(interface_);
   give_up_.cancel();
   const std::uint64_t before = feed_->version();
@@ -137,9 +140,10 @@ void ServiceWatch::publish() {
 }
 
 void ServiceWatch::save() const {
-  snapshots_->save(directory(), [latest = feed_->latest()] {
+  snapshots_->save(directory(), [latest = feed_->latest(), birth = birth_] {
     const Listing& listing = **latest;
     v1::DirectorySnapshot snapshot;
+    snapshot.set_birth(birth);
     auto& nodes = *snapshot.mutable_nodes();
     for (const Provider& provider : listing.providers) {
       nodes[provider.address.to_string()] = write_provider(provider);

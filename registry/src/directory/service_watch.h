@@ -40,8 +40,9 @@ class ServiceWatch final : public Mirror {
   ListKeeper keeper_;
   LastResort last_resort_;
   std::string similar_interface_;
-  bool directory_exists_ = true;
-  bool whole_ = false;  // `nodes_` is all that ZooKeeper had at some moment.
+  std::int64_t birth_ = 0;  // Of the directory, or 0 if there is none.
+  bool reborn_ = false;  // The latest listing is of another directory than the one before, as after a wipe.
+  bool whole_ = false;   // `nodes_` is all that ZooKeeper had at some moment.
   bool from_snapshot_ = false;
   bool evictions_read_ = false;
   bool catching_up_ = false;  // ZooKeeper has been away since the list was last current.

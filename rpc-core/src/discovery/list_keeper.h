@@ -16,8 +16,8 @@ class ListKeeper {
   void vanished(const Provider& provider, TimePoint now) {
     gone_.insert_or_assign(provider.address.to_string(), Gone{provider, now});
   }
-  // One that an earlier process was keeping.
-  void resume(const VanishedProvider& kept) {
+  // One that an earlier process was keeping, or that the registry is known to have lost.
+  void keep(const VanishedProvider& kept) {
     gone_.insert_or_assign(kept.provider.address.to_string(),
                            Gone{kept.provider, kept.kept_until - keep_for_, true});
   }
