@@ -17,6 +17,11 @@ constexpr std::string_view kEmptyChunkedBody = "0\r\n\r\n";
 
 std::string_view view(boost::beast::string_view text) { return {text.data(), text.size()}; }
 
+// Not true of the last line end alone, which is all that newer versions of Beast leave unread.
+bool begins_empty_chunked_body(std::string_view input) {
+  return input.starts_with('0') && input.size() < kEmptyChunkedBody.size();
+}
+
 }  // namespace
 
 RequestReader::RequestReader(std::size_t body_limit) : body_limit_(body_limit) {
@@ -30,8 +35,8 @@ std::optional<RequestReader::Fault> RequestReader::read(Buffer& input) {
   ErrorCode error;
   const bool had_head = is_header_done();
   while (!error && !input.empty() && !is_done() && is_header_done() == had_head) {
-    // Beast asserts if it sees a part of an empty chunked body twice. No chunked body is shorter than this.
-    if (had_head && chunked() && body_.empty() && input.size() < kEmptyChunkedBody.size()) break;
+    // Older versions of Beast assert if they see the start of an empty chunked body twice.
+    if (had_head && chunked() && body_.empty() && begins_empty_chunked_body(input.view())) break;
     input.consume(put(boost::asio::const_buffer(input.view().data(), input.size()), error));
   }
   if (fault_) return fault_;
