@@ -159,6 +159,16 @@ TEST_F(GrpcServer, AfterItsCallersGoawayItFinishesTheCallsAndCloses) {
   EXPECT_FALSE(peer.next());
 }
 
+TEST_F(GrpcServer, AGoawayThatComesWithThePrefaceLosesNoCall) {
+  Http2Peer hasty(Socket::connect(server.server.address()));
+  hasty.socket.send(std::string(kHttp2Preface) + http2_frame(NGHTTP2_SETTINGS, 0, 0) +
+                    whole_call(1, "lab.Lab/Inflate", note("", 3)) +
+                    http2_frame(NGHTTP2_GOAWAY, 0, 0, std::string(8, '\0')));
+  EXPECT_EQ(hasty.answer(1).body, message(note("xxx")));
+  EXPECT_EQ(hasty.await(NGHTTP2_GOAWAY).number(1), NGHTTP2_NO_ERROR);
+  EXPECT_FALSE(hasty.next());
+}
+
 TEST_F(GrpcServer, AWatchOfAnUnknownServiceIsToldSoEvenInADrain) {
   peer.socket.send(headers_frames(1, grpc_request("grpc.health.v1.Health/Watch")));
   ping(peer);

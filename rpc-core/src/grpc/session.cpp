@@ -33,7 +33,6 @@ void Session::on_start() {
       {NGHTTP2_SETTINGS_MAX_HEADER_LIST_SIZE, web::kLargestHead},
       {NGHTTP2_SETTINGS_MAX_FRAME_SIZE, kLargestFrame},
       {NGHTTP2_SETTINGS_ENABLE_PUSH, 0},
-
   }};
   nghttp2_submit_settings(raw(), NGHTTP2_FLAG_NONE, entries.data(), entries.size());
   nghttp2_session_set_local_window_size(raw(), NGHTTP2_FLAG_NONE, 0, kConnectionWindow);
@@ -68,7 +67,9 @@ std::size_t Session::unfinished_input() const {
 }
 
 void Session::on_progress() {
-  if (peer_goaway_ && (peer_goaway_->code != NGHTTP2_NO_ERROR || handshaking())) {
+  // A server that greets with a GOAWAY refuses the connection, but a caller's may come with its only calls.
+  const bool refused = handshaking() && side() == Side::dialer;
+  if (peer_goaway_ && (peer_goaway_->code != NGHTTP2_NO_ERROR || refused)) {
     const std::string text =
         peer_goaway_->text.empty() ? nghttp2_http2_strerror(peer_goaway_->code) : peer_goaway_->text;
     return end(transport_error("the peer closed it: " + text), is_open() ? Ending::orderly : Ending::broken);
