@@ -1,4 +1,5 @@
 #include "base/base64.h"
+#include "base/random.h"
 #include "support/eventually.h"
 #include "support/http2_peer.h"
 #include "support/lab.h"
@@ -251,6 +252,43 @@ TEST_F(GrpcServer, LargeMessagesTakeTurnsAtTheConnectionsRoom) {
   EXPECT_EQ(peer.next()->type, NGHTTP2_PING);
   peer.socket.send(http2_frame(NGHTTP2_RST_STREAM, 0, 3, big_endian(NGHTTP2_CANCEL)));
   EXPECT_EQ(next_granted(), 9U);
+}
+
+TEST_F(GrpcServer, LargeFramesArriveWholeHoweverTheyAreCutPaddedAndMixed) {
+  Random random(7);
+  Http2Peer roomy = Http2Peer::dial(server.server.address(), "\0\x04"s + big_endian(1 << 20));
+  roomy.socket.send(window_update(0, 1 << 30));
+  for (int round = 0; round < 30; ++round) {
+    std::string text(70'000 + random.below(180'000), ' ');
+    for (char& letter : text) letter = static_cast<char>('a' + random.below(26));
+    const std::string body = message(note(text));
+    const std::uint32_t stream = roomy.new_stream();
+    std::string bytes = headers_frames(stream, grpc_request("lab.Lab/Echo"));
+    for (std::size_t start = 0, size = 0; start < body.size(); start += size) {
+      size = 1 + random.below(150'000);
+      const std::string part = body.substr(start, size);
+      bytes += random.below(4) == 0
+                   ? http2_frame(NGHTTP2_DATA, NGHTTP2_FLAG_PADDED, stream, "\x02" + part + "\0\0"s)
+                   : http2_frame(NGHTTP2_DATA, 0, stream, part);
+      bytes += headers_frames(roomy.new_stream(), grpc_request("lab.Lab/Nope"), true);
+    }
+    bytes += http2_frame(NGHTTP2_DATA, NGHTTP2_FLAG_END_STREAM, stream);
+    for (std::size_t start = 0, size = 0; start < bytes.size(); start += size) {
+      size = 1 + random.below(std::size_t{1} << random.below(18));
+      roomy.socket.send(std::string_view(bytes).substr(start, size));
+    }
+    ASSERT_TRUE(roomy.answer(stream).body.find(text) != std::string::npos) << "in round " << round;
+  }
+}
+
+TEST_F(GrpcServer, ACallThatEndsInTheMiddleOfALargeFrameLeavesTheConnectionUsable) {
+  const std::uint32_t stream = peer.new_stream();
+  const std::string frame = http2_frame(NGHTTP2_DATA, 0, stream, message(note(std::string(200'000, 'x'))));
+  peer.socket.send(headers_frames(stream, grpc_request("lab.Lab/Echo", {{"grpc-timeout", "200m"}})) +
+                   frame.substr(0, 100'000));
+  EXPECT_THAT(peer.answer(stream), HasStatus(Code::deadline_exceeded, ""));
+  peer.socket.send(frame.substr(100'000));
+  EXPECT_EQ(call("lab.Lab/Inflate", {}, message(note("", 3))).body, message(note("xxx")));
 }
 
 TEST_F(GrpcServer, HandlersWaitWhileACallerLeavesTooManyRepliesUnread) {

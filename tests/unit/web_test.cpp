@@ -217,6 +217,18 @@ TEST(GrpcText, SurvivesWhateverItHoldsAndIsCutBetweenCharacters) {
   }
 }
 
+TEST(GrpcInbox, TakesBytesFromItsOwnRoomAndMakesLittleForALengthThatIsOnlyDeclared) {
+  grpc::Inbox inbox;
+  inbox.append(std::string_view("\0\0\4\0\0a", 6));
+  ASSERT_EQ(inbox.prefix()->size, 256U << 10);
+  inbox.make_room();
+  const std::span<char> room = inbox.room(256 << 10);
+  EXPECT_LE(room.size(), 32U << 10);
+  room[0] = 'b';
+  inbox.append({room.data(), 1});
+  EXPECT_EQ(inbox.unread(), "ab");
+}
+
 TEST(GrpcInbox, GivesTheSameMessagesWhereverTheBytesAreSplit) {
   std::minstd_rand random(1);
   for (const unsigned longest : {1U, 3U, 9U, 200U, 4096U}) {

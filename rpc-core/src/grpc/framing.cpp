@@ -12,6 +12,7 @@ namespace roost::grpc {
 namespace {
 
 constexpr std::size_t kPrefixSize = 5;
+constexpr std::size_t kLeastRoom = std::size_t{16} << 10;
 
 }  // namespace
 
@@ -20,6 +21,18 @@ void append_message(WriteQueue& out, const Buffer& message, bool gzipped) {
   prefix[0] = gzipped ? 1 : 0;
   boost::endian::store_big_u32(prefix + 1, static_cast<std::uint32_t>(message.size()));
   out.append(message);
+}
+
+// In both of these, a length that a peer merely declares buys it little memory.
+void Inbox::make_room() {
+  if (bytes_.size() >= kLeastRoom) bytes_.reserve_towards(prefix_->size);
+}
+
+std::span<char> Inbox::room(std::size_t most) {
+  if (bytes_.spare().size() < std::min(most, kLeastRoom)) {
+    bytes_.reserve(std::min(most, std::max(kLeastRoom, 8 * bytes_.size())));
+  }
+  return bytes_.spare().first(std::min(most, bytes_.spare().size()));
 }
 
 const std::optional<Inbox::Prefix>& Inbox::prefix() {

@@ -19,12 +19,17 @@ class Inbox {
     std::size_t size;
   };
 
-  void append(std::string_view bytes) { bytes_.append(bytes); }
+  // Bytes that were read into its `room` are not copied.
+  void append(std::string_view bytes) {
+    bytes.data() == bytes_.spare().data() ? bytes_.commit(bytes.size()) : bytes_.append(bytes);
+  }
+  // For some or all of the next `most` bytes.
+  std::span<char> room(std::size_t most);
   // That of the next message, once it has come.
   const std::optional<Prefix>& prefix();
   // Of the next message, which must have a prefix.
   bool is_whole() const { return bytes_.size() >= prefix_->size; }
-  void make_room() { bytes_.reserve_towards(prefix_->size); }
+  void make_room();
   // The next message, which must be whole. It is valid until the next `append` or `release`.
   std::string_view take();
 

@@ -8,6 +8,7 @@ namespace roost::grpc {
 namespace {
 
 constexpr std::size_t kReadSize = std::size_t{64} << 10;
+constexpr std::size_t kShortRead = std::size_t{4} << 10;
 constexpr std::int32_t kConnectionWindow = std::int32_t{1} << 30;
 
 }  // namespace
@@ -40,18 +41,30 @@ void Session::on_start() {
 }
 
 std::span<char> Session::input_room() {
-  input_.reserve(granted_room_ != 0 ? kLargestFrame : kReadSize);
+  if (Stream* filling = inflow_.stream != 0 ? find(static_cast<std::uint64_t>(inflow_.stream)) : nullptr;
+      filling != nullptr && !filling->ignore_input) {
+    return inflow_.room = filling->inbox.room(inflow_.left);
+  }
+  // What comes with a large frame's header must be copied, so little is read where one is expected.
+  input_.reserve(inflow_.lately ? kShortRead : granted_room_ != 0 ? kLargestFrame : kReadSize);
   return input_.spare();
 }
 
 void Session::take_input(std::size_t count) {
+  if (!inflow_.room.empty()) {
+    inflow_.room = inflow_.room.first(count);
+    return;
+  }
   input_.commit(count);
   if (input_.empty()) input_ = Buffer();
 }
 
 bool Session::deliver_input() {
-  const Buffer input = std::move(input_);
-  const ssize_t result = nghttp2_session_mem_recv(raw(), as_octets(input.view().data()), input.size());
+  const Buffer own = std::move(input_);
+  const std::span<const char> input = own.empty() ? std::exchange(inflow_.room, {}) : std::span(own.view());
+  inflow_.stream = 0;
+  inflow_.lately = inflow_.lately && input.size() < kShortRead;
+  const ssize_t result = nghttp2_session_mem_recv(raw(), as_octets(input.data()), input.size());
   if (result < 0) violation_ = nghttp2_strerror(static_cast<int>(result));
   on_progress();
   return true;

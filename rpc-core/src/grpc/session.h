@@ -130,6 +130,7 @@ class Session : public Conduit, protected detail::StreamOutlet {
   // Output is made only this far ahead of the socket, so that new calls can pass what waits in outboxes.
   static constexpr std::size_t kBytesPerTurn = std::size_t{256} << 10;
   static constexpr std::uint32_t kLargestFrame = 256 << 10;
+  static constexpr std::size_t kLargeFrame = std::size_t{64} << 10;
 
   void on_start() final;
   std::span<char> input_room() final;
@@ -154,6 +155,13 @@ class Session : public Conduit, protected detail::StreamOutlet {
 
   std::unique_ptr<nghttp2_session, decltype(&nghttp2_session_del)> session_{nullptr, nghttp2_session_del};
   Buffer input_;
+  // The rest of a large DATA frame is read straight into its stream's inbox.
+  struct Inflow {
+    std::size_t left = 0;     // Of the frame that is arriving. Zero if that is not such a frame.
+    std::int32_t stream = 0;  // Set if the last delivery ended in the middle of one.
+    bool lately = false;      // Then the next frame is likely to be one too.
+    std::span<char> room{};   // In the inbox, from `input_room` until it has been delivered.
+  } inflow_;
   std::string inflated_;
   boost::unordered_flat_map<std::int32_t, std::unique_ptr<Stream>> streams_;
   boost::intrusive::list<Stream, boost::intrusive::constant_time_size<false>> touched_;

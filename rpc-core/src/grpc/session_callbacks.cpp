@@ -23,6 +23,12 @@ struct Session::Callbacks {
   }
   static bool has(const nghttp2_frame* frame, std::uint8_t flag) { return (frame->hd.flags & flag) != 0; }
 
+  static int on_begin_frame(nghttp2_session* /*raw*/, const nghttp2_frame_hd* head, void* user) noexcept {
+    const bool large = head->type == NGHTTP2_DATA && head->length >= kLargeFrame;
+    self(user).inflow_.left = large && (head->flags & NGHTTP2_FLAG_PADDED) == 0 ? head->length : 0;
+    return 0;
+  }
+
   static int on_begin_headers(nghttp2_session* /*raw*/, const nghttp2_frame* frame, void* user) noexcept {
     if (frame->headers.cat == NGHTTP2_HCAT_REQUEST) {
       self(user).keep(frame->hd.stream_id, self(user).make_stream());
@@ -43,7 +49,14 @@ struct Session::Callbacks {
                      std::size_t size, void* user) noexcept {
     nghttp2_session_consume_connection(raw, size);  // Streams' own windows are what bound memory.
     Stream* stream = stream_of(user, id);
-    if (stream != nullptr && !stream->ignore_input) stream->inbox.append(as_text(bytes, size));
+    if (stream == nullptr || stream->ignore_input) return 0;
+    stream->inbox.append(as_text(bytes, size));
+    if (Inflow& inflow = self(user).inflow_; inflow.left != 0) {
+      inflow.left -= size;
+      inflow.stream = inflow.left != 0 ? id : 0;
+      inflow.lately = true;
+      self(user).touch(*stream);  // So that its message has room, and its sender a window, in good time.
+    }
     return 0;
   }
 
@@ -142,6 +155,7 @@ struct Session::Callbacks {
   static auto table() {
     auto table =
         make_owned<nghttp2_session_callbacks, nghttp2_session_callbacks_new, nghttp2_session_callbacks_del>();
+    nghttp2_session_callbacks_set_on_begin_frame_callback(table.get(), on_begin_frame);
     nghttp2_session_callbacks_set_on_begin_headers_callback(table.get(), on_begin_headers);
     nghttp2_session_callbacks_set_on_header_callback(table.get(), on_header);
     nghttp2_session_callbacks_set_on_data_chunk_recv_callback(table.get(), on_data);

@@ -101,6 +101,7 @@ Status Session::exchange_messages(Stream& stream, web::Encoding encoding, Stream
     return wants_more && !inbox.empty() ? internal("a gRPC message is cut short") : Status();
   }
   open_window(stream, wants_more && inbox.prefix() ? inbox.prefix()->size : 0);
+  if (stream.room != 0) inbox.make_room();
   return {};
 }
 
