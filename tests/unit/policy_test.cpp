@@ -98,14 +98,15 @@ TEST(IdleTracker, ReportsEachKindOnceForEachOfItsPeriods) {
 }
 
 // The percentage of inputs after which the loop polls, where each wait depends on whether it does.
-int polling_share(PollPolicy& policy, TimePoint& now, Duration asleep, Duration polling) {
+int polling_share(PollPolicy& policy, TimePoint& now, Duration asleep, Duration polling,
+                  Duration work = 2us) {
   constexpr int kInputs = 100'000;
   int polls = 0;
   for (int input = 0; input < kInputs; ++input) {
     polls += policy.should_poll(now) ? 1 : 0;
     now += policy.should_poll(now) ? polling : asleep;
-    policy.worked(100, now, now + 2us);
-    now += 2us;
+    policy.worked(100, now, now + work);
+    now += work;
   }
   return 100 * polls / kInputs;
 }
@@ -120,6 +121,17 @@ TEST(PollPolicy, PollsOnlyWhereThatBringsInputSoonerOrCostsLessThanSleeping) {
   EXPECT_EQ(polling_share(policy, now, 20us, 20us), 0);
   EXPECT_EQ(polling_share(policy, now, 5us, 5us), 99);
   EXPECT_EQ(polling_share(policy, now, 1ms, 1ms), 0);
+}
+
+TEST(PollPolicy, PollsThroughShortWaitsThatAreLittleBesideItsWork) {
+  const auto share = [](Duration wait, Duration work) {
+    PollPolicy policy(50us);
+    TimePoint now = TimePoint() + 1h;
+    return polling_share(policy, now, wait, wait, work);
+  };
+  EXPECT_EQ(share(30us, 70us), 99);
+  EXPECT_LE(share(30us, 50us), 1);
+  EXPECT_LE(share(60us, 1ms), 1);
 }
 
 TEST(PollPolicy, AnEmptyWindowNeverPolls) {

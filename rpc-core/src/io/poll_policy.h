@@ -9,8 +9,8 @@ namespace roost {
 
 // Decides whether a loop that has run out of work polls for more instead of sleeping. Waking a sleeping
 // thread takes longer than a whole call on loopback, but polling burns CPU. So a loop polls only if its waits
-// cost less than a sleep would, or if a trial shows that its input then comes faster, as it does when callers
-// are waiting for its answers.
+// cost less than a sleep would or little beside its work, or if a trial shows that its input then comes
+// faster, as it does when callers are waiting for its answers.
 class PollPolicy {
  public:
   explicit PollPolicy(Duration window) : window_(window) {}
@@ -50,7 +50,7 @@ class PollPolicy {
     const double rate =
         static_cast<double>(spell.bytes) / static_cast<double>((spell.waiting + spell.working).count() + 1);
     if (!polling_) rate_asleep_ = rate;
-    if (mean_wait < window_ / 5) {
+    if (mean_wait < window_ / 5 || (mean_wait < window_ && spell.waiting < spell.working / 2)) {
       polling_ = true;
     } else if (!polling_) {
       // A wait between two sleeping ends holds both their wake-ups, so it may be well over the window.
