@@ -23,19 +23,29 @@ def open_loop(run: Run, rate: float) -> Run:
     return replace(run, style="open", environment=run.environment | {"BENCH_RATE": f"{rate:.0f}"})
 
 
-def no_worse_than_grpc(figure: str, share: float | None, session: Session) -> Result:
-    """At a share of gRPC's capacity, or else at 1,000 calls a second. The better of its two forms counts."""
+def at_load(figure: str, share: float | None, session: Session) -> tuple[str, dict[str, float]]:
+    """At a share of gRPC's capacity, or else at 1,000 calls a second, with calls leaving on time and on ticks."""
     rate = share * capacity(session, replace(PIPELINED, contestant="grpc", warm_up=0.5)) if share else 1000
-    forms = {"roost": Run(32, 1, 1), "grpc": Run(32, 1, 1, contestant="grpc"),
-             "grpc inline": Run(32, 1, 1, environment={"BENCH_INLINE": "1"}, contestant="grpc")}
-    runs = session.compare({who: open_loop(run, rate) for who, run in forms.items()})
-    figures = {who: median(each, figure) for who, each in runs.items()}
-    if median(runs["roost"]) < 0.9 * rate:
-        raise Failure(f"Roost answered {median(runs['roost']):.0f} of {rate:.0f} calls a second")
-    figures = {who: value for who, value in figures.items() if median(runs[who]) != 0}  # It may answer none in time.
-    best = min(value for who, value in figures.items() if who != "roost")
-    return Result(f"us at {rate:,.0f} calls/s", figures,
-                  [Check(figures["roost"] / best, "x grpc", 1, at_most=True)])
+    pacings = {"": {}, " ticked": {"BENCH_TICKED": "1"}}
+    runs = session.compare({who + pacing: open_loop(Run(32, 1, 1, environment=environment, contestant=who), rate)
+                            for pacing, environment in pacings.items() for who in ("roost", "grpc")})
+    if (answered := min(median(runs["roost" + pacing]) for pacing in pacings)) < 0.9 * rate:
+        raise Failure(f"Roost answered {answered:.0f} of {rate:.0f} calls a second")
+    # gRPC may answer none in time.
+    return f"us at {rate:,.0f} calls/s", {who: median(each, figure) for who, each in runs.items() if median(each) != 0}
+
+
+def latency(figure: str, share: float, session: Session) -> Result:
+    unit, figures = at_load(figure, share, session)
+    best = min(value for who, value in figures.items() if who.startswith("grpc"))
+    return Result(unit, figures, [Check(figures["roost"] / best, "x grpc", 1, at_most=True)])
+
+
+def cpu(share: float | None, session: Session) -> Result:
+    """Calls that leave together share their wake-ups, so each pacing is compared apart, and the worse counts."""
+    unit, figures = at_load("cpu_us", share, session)
+    worse = max(figures[who.replace("grpc", "roost")] / figures[who] for who in figures if who.startswith("grpc"))
+    return Result(unit, figures, [Check(worse, "x grpc", 1, at_most=True)])
 
 
 def overload(handler: dict[str, str], session: Session) -> Result:
@@ -120,10 +130,11 @@ def two_loops(session: Session) -> Result:
 CONNECTION_MEMORY = Row("memory per idle connection", connection_memory)
 
 TAILS = [
-    *(Row(f"{name} at {share:.0%} of gRPC's capacity", partial(no_worse_than_grpc, figure, share))
+    *(Row(f"{name} at {share:.0%} of gRPC's capacity", partial(take, share))
       for share in (0.1, 0.5, 0.8)
-      for name, figure in (("p50", "p50_us"), ("p99", "p99_us"), ("p99.9", "p999_us"), ("CPU", "cpu_us"))),
-    Row("CPU at 1,000 calls a second", partial(no_worse_than_grpc, "cpu_us", None)),
+      for name, take in (("p50", partial(latency, "p50_us")), ("p99", partial(latency, "p99_us")),
+                         ("p99.9", partial(latency, "p999_us")), ("CPU", partial(cpu)))),
+    Row("CPU at 1,000 calls a second", partial(cpu, None)),
     Row("overload, coroutine handler", partial(overload, {})),
     Row("overload, pool handler", partial(overload, {"BENCH_POOL": "1"})),
     Row("CPU when idle", idle_cpu),

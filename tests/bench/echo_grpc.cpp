@@ -140,7 +140,7 @@ void call_on_schedule(Echo::Stub& stub, const Blob& request, Tally& tally) {
       call->start(request, queue);
     }
   };
-  if (!is_set("BENCH_INLINE")) {
+  if (!is_set("BENCH_TICKED")) {
     const auto sleep_until = [](Clock::time_point due) { std::this_thread::sleep_until(due); };
     return poll_beside([&](grpc::CompletionQueue& queue) { run(queue, sleep_until); }, on_end);
   }

@@ -19,7 +19,7 @@
 //
 //   BENCH_WARM_UP  seconds before a client starts to count; 0.5 if it is not set
 //   BENCH_RATE     calls a second in the style `open`, which also prints: p99.9_us shed
-//   BENCH_INLINE   gRPC keeps that schedule on the thread that takes the replies
+//   BENCH_TICKED   those calls leave each millisecond, as they do when gRPC's polling thread paces them
 //   BENCH_TEXT     the payload is text that compresses, and not random bytes
 //   BENCH_NESTED   the message is an Order, and not a Blob, in the style `async`
 //   BENCH_TRACED   each end has an interceptor that reads the call's span

@@ -149,10 +149,11 @@ inline Ending ending_of(const roost::Result<Blob>& reply, const Blob& request) {
 inline awaitable<void> call_on_schedule(EchoClient client, const Blob& request, Tally& tally) {
   roost::asio::steady_timer timer(co_await roost::asio::this_coro::executor);
   Schedule schedule(tally);
+  const bool ticked = is_set("BENCH_TICKED");
   std::size_t open = 0;
   while (const auto due = schedule.next()) {
     if (Clock::now() < *due) {
-      timer.expires_at(*due);
+      timer.expires_at(ticked ? std::chrono::ceil<std::chrono::milliseconds>(*due) : *due);
       co_await timer.async_wait(roost::asio::use_awaitable);
     }
     ++open;
