@@ -11,6 +11,10 @@ set_target_properties(${roost_libraries} PROPERTIES
   VERSION ${PROJECT_VERSION}
   SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 foreach(library IN LISTS roost_libraries)
-  # Otherwise position-independent code inlines less.
-  target_compile_options(${library} PRIVATE -fno-semantic-interposition)
+  # Otherwise position-independent code inlines less, and takes two jumps to reach Protobuf.
+  target_compile_options(${library} PRIVATE -fno-semantic-interposition -fno-plt)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+    # g++ would clear a call's small structures with an instruction that is slow to start.
+    target_compile_options(${library} PRIVATE -mstringop-strategy=libcall)
+  endif()
 endforeach()

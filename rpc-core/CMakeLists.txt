@@ -7,6 +7,7 @@ add_library(roost_base
   src/base/error.cpp
   src/base/log.cpp
   src/base/metadata.cpp
+  src/base/rare.cpp
   src/base/text.cpp
   src/base/time.cpp
   src/base/trace.cpp
@@ -97,7 +98,8 @@ target_link_libraries(roost_core_internals INTERFACE roost_core OpenSSL::SSL)
 
 # The protocols for callers in other languages, as far as they are wanted.
 if(ROOST_WITH_GRPC OR ROOST_WITH_HTTP)
-  add_library(roost_web src/web/exchange.cpp src/web/headers.cpp src/web/json.cpp src/web/json_screen.cpp)
+  add_library(roost_web
+    src/web/exchange.cpp src/web/headers.cpp src/web/json.cpp src/web/json_screen.cpp src/web/json_types.cpp)
   target_link_libraries(roost_web PRIVATE roost_core_internals roost_proto)
   target_compile_definitions(roost_web PRIVATE ROOST_WITH_HTTP=$<BOOL:${ROOST_WITH_HTTP}>)
   roost_own_code(roost_web ASIO)

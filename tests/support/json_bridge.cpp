@@ -147,7 +147,7 @@ class Call final : public detail::InboundCall {
   const pb::MethodDescriptor* schema_;
   std::string bytes_;
   TimePoint deadline_;
-  std::shared_ptr<const detail::Extras> extras_;
+  detail::Rare<detail::Extras> extras_;
   Socket socket_;
   Result<Buffer> outcome_ =
       Error(Code::unavailable, "the bridge got no valid response", Execution::may_have_run);

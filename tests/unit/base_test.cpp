@@ -85,6 +85,33 @@ TEST(Error, IsNeverOk) {
   EXPECT_EQ(Error(static_cast<Code>(99), "").code(), Code::unknown);
 }
 
+TEST(Result, ASuccessHasNoErrorToGive) {
+  EXPECT_THROW(static_cast<void>(Result<int>(1).error()), std::exception);
+  EXPECT_THROW(static_cast<void>(Status().error()), std::logic_error);
+}
+
+TEST(Status, AFailureStaysOneWhenItIsMovedFrom) {
+  std::array<Status, 2> failures{not_found("a"), not_found("b")};
+  Status taken(std::move(failures[0]));
+  taken = std::move(failures[1]);
+  EXPECT_EQ(taken.error().message(), "b");
+  EXPECT_FALSE(failures[0].ok() || failures[1].ok());
+}
+
+TEST(Rare, CopiesShareAValueUntilOneChangesItAndTheLastFreesIt) {
+  const auto counted = std::make_shared<int>();
+  detail::Rare<std::shared_ptr<int>> first;
+  EXPECT_EQ(first.get(), nullptr);
+  first.emplace(counted);
+  auto second = first;
+  EXPECT_EQ(second.get(), first.get());
+  second.unshare().reset();
+  EXPECT_EQ(*first, counted);
+  EXPECT_EQ(*second, nullptr);
+  first.reset();
+  EXPECT_EQ(counted.use_count(), 1);
+}
+
 TEST(Result, ThrowsItsErrorInsteadOfGivingAMissingValue) {
   const Result<int> failed = not_found("nothing here");
   EXPECT_THAT([&] { return *failed; },

@@ -98,6 +98,15 @@ TEST_F(EventLoopTest, RunsATimerOnItsThreadAndNotEarly) {
   loop.stop();
 }
 
+TEST_F(EventLoopTest, ATimeHasPassedFromTheMomentThatItsClockShowsIt) {
+  EXPECT_TRUE(loop.has_passed(loop.now()));
+  EXPECT_TRUE(loop.has_passed(loop.now() - 1h));
+  EXPECT_FALSE(loop.has_passed(loop.now() + 1h));
+  const TimePoint soon = loop.now() + 20ms;
+  const bool passed = loop.has_passed(soon);
+  EXPECT_TRUE(!passed || loop.now() >= soon);
+}
+
 TEST_F(EventLoopTest, LogsATaskThatThrowsAndGoesOn) {
   loop.post([] { throw std::runtime_error("oops"); });
   loop.run_and_wait([this] { EXPECT_TRUE(log.has("a task on the event loop threw: oops")); });

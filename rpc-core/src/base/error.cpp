@@ -26,7 +26,7 @@ Error::Error(Code code, std::string message, Execution execution, Cause cause)
     : Error(Facts{code == Code::ok || code > Code::unauthenticated ? Code::unknown : code, execution, cause,
                   std::move(message)}) {}
 
-Error::Error(Facts facts) : facts_(std::make_shared<const Facts>(std::move(facts))) {}
+Error::Error(Facts facts) { facts_.emplace(std::move(facts)); }
 
 Error Error::with_execution(Execution execution) const {
   Facts facts = *facts_;

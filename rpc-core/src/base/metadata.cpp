@@ -8,7 +8,7 @@
 namespace roost {
 namespace {
 
-const detail::Extras& or_none(const std::shared_ptr<const detail::Extras>& extras) {
+const detail::Extras& or_none(const detail::Rare<detail::Extras>& extras) {
   static const detail::Extras kNone;
   return extras ? *extras : kNone;
 }

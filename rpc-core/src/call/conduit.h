@@ -26,7 +26,7 @@ class Conduit : public detail::Connection,
 
   void close(const Error& reason) final;
   // Closes for a breach of the protocol, with one log line that names it.
-  void reject(std::string_view violation);
+  [[gnu::cold]] void reject(std::string_view violation);
   // Makes sure that a write and `on_progress` follow, from a task of their own.
   void settle_later();
   // If the server is short of memory, reads no more until it is not.
@@ -50,7 +50,7 @@ class Conduit : public detail::Connection,
   TimePoint probe() override { return loop_.now(); }
   TimePoint last_heard() const { return heard_; }
   const Endpoint& remote_address() const final { return stream_->remote(); }
-  Error transport_error(std::string_view what) const;
+  [[gnu::cold]] Error transport_error(std::string_view what) const;
 
  protected:
   enum class Ending { orderly, broken };
@@ -86,7 +86,7 @@ class Conduit : public detail::Connection,
   void hold_output(bool held) { output_held_ = held; }
   // Closes once all has been written and the peer has had time to read it, and never inside this call.
   void close_when_flushed(const Error& reason);
-  void end(const Error& reason, Ending ending);
+  [[gnu::cold]] void end(const Error& reason, Ending ending);
 
   bool reading() const { return state_ <= State::open; }
   bool closing_soon() const { return flushed_reason_.has_value(); }

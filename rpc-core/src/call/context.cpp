@@ -9,15 +9,16 @@ std::stop_token Context::stop_token() const {
   return stop_source_->get_token();
 }
 
-std::shared_ptr<const detail::Lineage> Context::lineage() const {
+detail::Rare<detail::Lineage> Context::lineage() const {
+  std::stop_token stop = stop_token();
   const std::scoped_lock lock(stopping_);
   if (lineage_ && lineage_->span == span_) return lineage_;
   std::string state;
   for (const auto& [key, value] : metadata().entries()) {
     if (key == Span::kStateHeader && span_.parent != 0) state.append(state.empty() ? "" : ",").append(value);
   }
-  return lineage_ = std::make_shared<const detail::Lineage>(
-             detail::Lineage{span_, std::move(state), std::string(method().path())});
+  lineage_.emplace({span_, std::move(state), std::string(method().path()), std::move(stop)});
+  return lineage_;
 }
 
 void Context::mark_cancelled() {

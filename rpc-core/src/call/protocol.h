@@ -1,5 +1,6 @@
 #pragma once
 
+#include <any>
 #include <cstdint>
 #include <memory>
 
@@ -59,7 +60,7 @@ struct CallRequest {
   std::string_view method;
   Shape shape{};  // Any stream is `duplex` here.
   Encoded message;
-  std::shared_ptr<const Extras> extras;
+  Rare<Extras> extras;
   TimePoint arrival;
   Duration timeout{};
   Span caller{};  // Not valid if it sent none.
@@ -84,6 +85,9 @@ class CallSink {
   virtual void report_refusal(std::string_view method, const Remote& remote, const Error& error) = 0;
   virtual Result<MethodInfo> describe(std::string_view method) const = 0;
   virtual bool takes_calls() const = 0;
+
+  // For what protocols work out from the schemas that `describe` gives, and so must not keep any longer.
+  std::any known_types;
 
  protected:
   ~CallSink() = default;

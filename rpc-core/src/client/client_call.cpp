@@ -29,27 +29,25 @@ std::size_t PreparedCall::message_limit(const std::shared_ptr<Channel>& channel)
 
 PreparedCall::PreparedCall(Result<Buffer>&& request, const std::shared_ptr<Channel>& channel, Method method,
                            Shape shape, const CallOptions& options)
-    : inputs_(new (BufferPool::allocate(sizeof(Inputs)))
-                  Inputs{reference_to(channel), method, shape, options, std::move(request)}) {}
+    : inputs_(new Inputs{{}, reference_to(channel), method, shape, options, std::move(request)}) {}
 
-void PreparedCall::Recycle::operator()(Inputs* inputs) const {
-  if (EventLoop::current() != nullptr) spare_reference.swap(inputs->channel);
-  inputs->~Inputs();
-  BufferPool::deallocate(inputs);
-}
-
+// The inputs' memory goes back at once, so that the next call finds it in the processor's cache.
 ClientCall::ClientCall(PreparedCall&& call)
     : OutboundCall(call.inputs_->method, call.inputs_->shape),
-      prepared_(std::move(call)),
-      channel_(prepared_.inputs_->channel.get()),
+      channel_(std::move(call.inputs_->channel)),
+      options_(std::move(call.inputs_->options)),
       loop_(&channel_->loop_for_this_thread()) {
-  PreparedCall::Inputs& inputs = *prepared_.inputs_;
-  extras.swap(inputs.options.extras_);
-  if (inputs.request) {
-    request = std::move(*inputs.request);
+  extras = std::move(options_.extras_);
+  if (Result<Buffer>& encoded = call.inputs_->request) {
+    request = std::move(*encoded);
   } else {
-    error_ = inputs.request.error();
+    error_ = encoded.error();
   }
+  call.inputs_.reset();
+}
+
+ClientCall::~ClientCall() {
+  if (EventLoop::current() != nullptr) spare_reference.swap(channel_);
 }
 
 bool ClientCall::starts_on(const asio::any_io_executor& executor) const {
@@ -59,9 +57,9 @@ bool ClientCall::starts_on(const asio::any_io_executor& executor) const {
 void ClientCall::start() {
   started_ = loop_->now();
   deadline =
-      options().deadline(started_, is_stream(shape) ? kLongestWait : channel_->hub().settings().call_timeout);
+      options_.deadline(started_, is_stream(shape) ? kLongestWait : channel_->hub().settings().call_timeout);
   const bool forked = channel_->hub().loops().inherited();
-  if (!forked && loop_ == EventLoop::current() && !loop_->stopping()) {
+  if (!forked && loop_ == EventLoop::current() && !loop_->stopping()) [[likely]] {
     starting_ = true;
     begin(started_);
     starting_ = false;
@@ -86,16 +84,17 @@ void ClientCall::begin(TimePoint now) {
   lane_ = &channel_->lane(*loop_);
   if (shape == Shape::oneway) lane_->pool().oneway_began();
   if (meter_ = lane_->meter_of(method); meter_ != nullptr) meter_->begin();
-  span = loop_->span_under(options().lineage_ ? options().lineage_->span : Span());
+  span = loop_->span_under(options_.lineage_ ? options_.lineage_->span : Span());
   if (error_) return fail(*error_);
-  if (extras || options().lineage_ || !channel_->interceptors().empty()) {
+  if (extras || options_.lineage_ || !channel_->interceptors().empty()) {
     if (const Status ready = prepare_extras(); !ready) return fail(ready.error());
   }
-  if (options().stop_.stop_possible()) {
-    if (options().stop_.stop_requested()) return fail(cancelled("cancelled before it began"));
-    on_stop_.emplace(options().stop_, Cancel{this});
+  if (options_.lineage_) {
+    const std::stop_token& stop = options_.lineage_->stop;
+    if (stop.stop_requested()) return fail(cancelled("cancelled before it began"));
+    on_stop_.emplace(stop, Cancel{this});
   }
-  if (is_stream(shape)) {
+  if (is_stream(shape)) [[unlikely]] {
     limit_opening(now);
     return route(now);
   }
@@ -124,10 +123,10 @@ Status ClientCall::prepare_extras() {
     return Error(passed.error().code(), passed.error().message());
   }
   adopt_given_span();
-  const Lineage* lineage = options().lineage_.get();
+  const Lineage* lineage = options_.lineage_.get();
   if (lineage != nullptr && !lineage->trace_state.empty() && lineage->span.trace == span.trace &&
       !(extras && extras->metadata.get(Span::kStateHeader))) {
-    unshare(extras).metadata.add(Span::kStateHeader, lineage->trace_state);
+    extras.unshare().metadata.add(Span::kStateHeader, lineage->trace_state);
   }
   return extras ? check_sendable(*extras, message_limit()) : Status();
 }
@@ -137,13 +136,13 @@ void ClientCall::adopt_given_span() {
   const auto header = extras ? extras->metadata.get(Span::kHeader) : std::nullopt;
   if (!header) return;
   span = Span::parse(*header).value_or(span);
-  unshare(extras).metadata.erase(Span::kHeader);
+  extras.unshare().metadata.erase(Span::kHeader);
 }
 
 Status ClientCall::run_before_interceptors() {
   if (channel_->interceptors().empty()) return {};
   Metadata added;
-  Metadata& metadata = extras ? unshare(extras).metadata : added;
+  Metadata& metadata = extras ? extras.unshare().metadata : added;
   Status passed;
   try {
     while (passed && interceptors_entered_ < channel_->interceptors().size()) {
@@ -153,7 +152,7 @@ Status ClientCall::run_before_interceptors() {
   } catch (...) {
     passed = internal("an interceptor threw: " + exception_text(std::current_exception()));
   }
-  if (!added.empty()) unshare(extras).metadata = std::move(added);
+  if (!added.empty()) extras.unshare().metadata = std::move(added);
   return passed;
 }
 
@@ -182,7 +181,7 @@ void ClientCall::route(TimePoint now) {
   Lane& lane = *lane_;
   lane.refresh();
   if (lane.pool().stopped()) return fail(runtime_stopped());
-  if (const RemoteEnd* remote = channel_->remote()) {
+  if (const RemoteEnd* remote = channel_->remote()) [[unlikely]] {
     if (const auto connection = remote->connection()) return connection->start_call(*this, now);
     return fail(Error(Code::unavailable, fmt::format("{} is no longer connected", remote->address()),
                       Execution::did_not_run, Cause::transport));
@@ -219,7 +218,7 @@ void ClientCall::on_reply(const Encoded& message, TimePoint now) {
   }
   error_.reset();
   // Before the router is told, which may be the end of the member.
-  if (interceptors_entered_ != 0) {
+  if (interceptors_entered_ != 0) [[unlikely]] {
     run_after_interceptors(attempts_, member_ != nullptr ? std::string_view(member_->name) : "");
   }
   if (member_ != nullptr && shape == Shape::oneway) {
@@ -321,11 +320,10 @@ void ClientCall::fail(const Error& error) {
       error.execution() == Execution::did_not_run &&
       std::any_of(attempts_.begin(), attempts_.end(),
                   [](const Attempt& attempt) { return attempt.execution != Execution::did_not_run; });
-  const bool inherited = options().lineage_ && deadline == options().latest_;
-  error_ =
-      (earlier_may_have_run ? error.with_execution(Execution::may_have_run) : error)
-          .with_call({std::string(method.path()), attempts_, inherited ? options().lineage_->method : ""})
-          .with_trace(span.trace);
+  const bool inherited = options_.lineage_ && deadline == options_.latest_;
+  error_ = (earlier_may_have_run ? error.with_execution(Execution::may_have_run) : error)
+               .with_call({std::string(method.path()), attempts_, inherited ? options_.lineage_->method : ""})
+               .with_trace(span.trace);
   if (awaiting_permit_ && meter_ != nullptr) meter_->queue(-1);
   if (interceptors_entered_ != 0) {
     run_after_interceptors(attempts_, attempts_.empty() ? "" : std::string_view(attempts_.back().address));

@@ -59,8 +59,8 @@ class alignas(64) Lane final : private RoutingShell {
   void on_dismissed(Member& member) override;
   void on_avoided(Member& member, std::string_view why, Duration spell) override;
 
-  Meter* add_meter(Method method);
-  void reload();
+  [[gnu::cold]] Meter* add_meter(Method method);
+  [[gnu::cold]] void reload();
   void admit();
   Peer& next_peer_of(Member& member);
 

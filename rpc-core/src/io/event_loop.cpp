@@ -32,6 +32,14 @@ EventLoop::EventLoop(const std::string& name, Log log, Duration poll_window, std
   pthread_setname_np(thread_.native_handle(), name.c_str());
 }
 
+bool EventLoop::has_passed(TimePoint time) const {
+  constexpr Duration kMostCoarseLag = std::chrono::milliseconds(50);  // Five of the longest kernel ticks.
+  timespec coarse{};
+  clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
+  const TimePoint latest(std::chrono::seconds(coarse.tv_sec) + Duration(coarse.tv_nsec) + kMostCoarseLag);
+  return (manual_clock_ || time <= latest) && time <= now();
+}
+
 bool EventLoop::post(std::function<void()> task) {
   const std::scoped_lock lock(posting_);
   if (stopping_) return false;

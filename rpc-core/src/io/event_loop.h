@@ -55,6 +55,8 @@ class EventLoop {
   std::size_t index() const { return index_; }
   // The clock of everything that runs on this loop.
   TimePoint now() const { return manual_clock_ ? manual_clock_->now() : Clock::now(); }
+  // Much cheaper than comparing with `now`, for a time that is far off.
+  bool has_passed(TimePoint time) const;
   bool has_manual_clock() const { return manual_clock_ != nullptr; }
   // Of those that are established, for metrics. Only the loop writes them.
   struct Connections {
@@ -101,7 +103,7 @@ class EventLoop {
     SocketWatch sockets{context};
   };
 
-  static inline thread_local EventLoop* current_ = nullptr;
+  static inline constinit thread_local EventLoop* current_ = nullptr;
 
   void run();
   void run_by_manual_clock();

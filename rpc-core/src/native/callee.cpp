@@ -26,7 +26,7 @@ void Callee::on_request(const wire::Frame& frame) {
                                  link_.arrival(frame),
                                  request->timeout,
                                  request->span};
-  if (oneway) {
+  if (oneway) [[unlikely]] {
     accepting_oneway_ = frame.id;
     accepting_cost_ = detail::oneway_cost(call.payload_size());
     if (!oneway_ledger_.arrived(accepting_cost_)) return link_.reject("oneway REQUEST frame without credit");
@@ -64,7 +64,7 @@ void Callee::abandon_all() {
 
 void Callee::respond(std::uint64_t id, const Result<Buffer>& outcome, const detail::Extras* extras) {
   const bool suspended = running_.take(id) != nullptr;
-  if (id == accepting_oneway_ || (suspended && holds_oneway(id))) {
+  if (id == accepting_oneway_ || (suspended && holds_oneway(id))) [[unlikely]] {
     end_oneway(id, outcome);
   } else if (!outcome) {
     send_failure(id, outcome.error(), extras);

@@ -27,7 +27,7 @@ class Callee final : public detail::Responder {
   const std::shared_ptr<Remote>& remote() const override { return link_.far_end(); }
 
  private:
-  void send_failure(wire::CallId id, const Error& error, const detail::Extras* extras);
+  [[gnu::cold]] void send_failure(wire::CallId id, const Error& error, const detail::Extras* extras);
   void return_oneway_credit();
   void end_oneway(wire::CallId id, const Result<Buffer>& outcome);
 

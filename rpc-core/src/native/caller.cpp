@@ -6,6 +6,18 @@ using detail::OutboundCall;
 using detail::Shape;
 using wire::FrameType;
 
+namespace {
+
+// With hundreds in flight, a call has left the processor's nearest cache by the time of its reply.
+void prefetch(const OutboundCall& call) {
+  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kUsualSize = 10 * kLine;  // With its handler and its reply.
+  const char* start = static_cast<const char*>(static_cast<const void*>(&call));
+  for (std::size_t offset = 0; offset < kUsualSize; offset += kLine) __builtin_prefetch(start + offset, 1);
+}
+
+}  // namespace
+
 Status Caller::check(const OutboundCall& call) const {
   const auto lacks = [this](std::string_view what) {
     return unimplemented(fmt::format("{} does not take {}", link_.remote_address(), what));
@@ -83,10 +95,9 @@ void Caller::send(OutboundCall& call, TimePoint now) {
                       wire::Head::request(call.deadline - now, call.span, call.method.path()),
                       &call.request,
                       call.extras.get()};
-  if (call.shape == Shape::oneway) {
+  if (call.shape == Shape::oneway) [[unlikely]] {
     parcel.flags = wire::flag::kOneway;
-
-  } else if (call.stream != nullptr) {
+  } else if (call.stream != nullptr) [[unlikely]] {
     parcel.flags = wire::flag::kStream;
     parcel.message = nullptr;
   }
@@ -96,7 +107,7 @@ void Caller::send(OutboundCall& call, TimePoint now) {
   if (link_.outbox().in_backlog(id)) last_large_ = id;
   // A frame cannot be taken back, so it must not linger until its call has expired.
   if (call.deadline - now < 2 * link_.settings().linger) link_.stop_lingering();
-  if (call.shape == Shape::oneway) {
+  if (call.shape == Shape::oneway) [[unlikely]] {
     oneway_credit_.spend(detail::oneway_cost(call.payload_size()));
     unwritten_oneways_.push_back(
         {id, link_.outbox().in_backlog(id) ? std::nullopt : std::optional(call.placement.end_offset)});
@@ -121,6 +132,7 @@ void Caller::abandon(OutboundCall& call, bool tell_peer) {
 }
 
 void Caller::on_response(const wire::Frame& frame) {
+  if (const OutboundCall* next = open_.find(frame.id + 2)) prefetch(*next);  // Replies mostly come in order.
   const auto response = wire::read_response(frame);
   if (!response) return link_.reject("malformed RESPONSE frame");
   Contents contents;

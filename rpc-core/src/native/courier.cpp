@@ -56,8 +56,7 @@ Status Courier::unwrap(const wire::Frame& frame, std::string_view rest, Contents
     }
   }
   if (frame.has(flag::kMetadata | flag::kAttachment | flag::kGzip)) {
-    contents.extras = std::make_shared<const detail::Extras>(
-        detail::Extras{std::move(sections->metadata), std::move(attachment), frame.has(flag::kGzip)});
+    contents.extras.emplace({std::move(sections->metadata), std::move(attachment), frame.has(flag::kGzip)});
   }
   if (!frame.has(flag::kGzip)) return {};
   auto plain = detail::gunzip(contents.message(), link_.settings().max_message_size);

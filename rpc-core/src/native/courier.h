@@ -9,7 +9,7 @@ namespace roost::native {
 struct Contents {
   std::string_view flat;
   Attachment chain;  // Holds the message instead, if it came in chunks or compressed.
-  std::shared_ptr<const detail::Extras> extras;
+  detail::Rare<detail::Extras> extras;
 
   detail::Encoded message() const { return {flat, chain.empty() ? nullptr : &chain}; }
 };

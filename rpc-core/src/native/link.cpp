@@ -9,7 +9,7 @@ using wire::FrameType;
 // make the next.
 constexpr unsigned kCallsPerBatch = 128;
 constexpr std::size_t kBytesPerBatch = std::size_t{64} << 10;
-constexpr Duration kTimePerBatch = std::chrono::microseconds(100);
+constexpr Duration kTimePerBatch = std::chrono::microseconds(200);
 constexpr unsigned kCallsPerLookAtTheClock = 8;
 
 }  // namespace

@@ -21,7 +21,7 @@ bool was_tried(const Member& member, std::span<const Attempt> tried) {
 }
 
 bool is_left(const Member& member, std::span<const Attempt> tried) {
-  return !member.departed && !was_tried(member, tried);
+  return !member.departed && (tried.empty() || !was_tried(member, tried));
 }
 
 }  // namespace

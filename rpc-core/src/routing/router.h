@@ -50,7 +50,7 @@ class Router {
     std::unique_ptr<Balancer> balancer;
   };
 
-  void review(TimePoint now);
+  [[gnu::cold]] void review(TimePoint now);
   void redial_some(TimePoint now);
   void dial(Member& member, TimePoint now);
   void review_health(Member& member, TimePoint now);

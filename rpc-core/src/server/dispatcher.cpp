@@ -1,6 +1,7 @@
 #include "server/dispatcher.h"
 
 #include <boost/asio/any_completion_handler.hpp>
+#include <boost/asio/bind_cancellation_slot.hpp>
 #include <boost/asio/deferred.hpp>
 #include <boost/asio/post.hpp>
 
@@ -19,7 +20,10 @@ struct Dispatcher::Runner : Listed {
   explicit Runner(Dispatcher& owner) : call(owner.loop_, owner.server_, owner.neighbours_) {}
 
   auto park() {
-    const auto keep = [this](auto handler) { parked.emplace(std::move(handler)); };
+    // Nothing cancels a parked runner, and passing a cancellation on has a price.
+    const auto keep = [this](auto handler) {
+      parked.emplace(asio::bind_cancellation_slot(asio::cancellation_slot(), std::move(handler)));
+    };
     return asio::async_initiate<const asio::deferred_t&, void()>(keep, asio::deferred);
   }
 
@@ -49,7 +53,7 @@ detail::InboundCall* Dispatcher::accept(detail::Responder& responder, const deta
   }
   const ServiceTable::Route* route = server_.services.find(request.method, is_stream(request.shape));
   if (route == nullptr) return refuse(server_.services.no_such_method(request.method));
-  if (!oneway && request.arrival + request.timeout <= loop_.now()) {
+  if (!oneway && loop_.has_passed(request.arrival + request.timeout)) {
     return refuse(deadline_exceeded("the deadline passed before the handler began"));
   }
 

@@ -34,11 +34,11 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   if (!oneway_) {
     if (Status admitted = admission_.enter(route); !admitted) return admitted;
   }
-  if (std::exchange(route_, &route) != &route) {
+  if (std::exchange(route_, &route) != &route) [[unlikely]] {
     const detail::Message* prototype = route.handler->request_prototype;
     request_.reset(prototype != nullptr ? prototype->New() : nullptr);
   }
-  if (is_stream(request.shape)) {
+  if (is_stream(request.shape)) [[unlikely]] {
     stream_ = std::make_shared<StreamCore>(loop_, StreamCore::End::handler, message_limit());
     stream_->set_on_unread([this](std::size_t bytes) { return count_unread(bytes); });
     stream_->open(*responder.outlet(), request.id);
@@ -296,7 +296,7 @@ void ServerCall::end() {
   }
   outcome_.reset();
   cancelled_for_.reset();
-  set_extras(*this, nullptr);
+  set_extras(*this, {});
 }
 
 void ServerCall::count_ending(bool waited) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/asio/use_awaitable.hpp>
 #include <optional>
 
 #include "call/protocol.h"

@@ -52,7 +52,7 @@ class ServiceTable {
     const google::protobuf::MethodDescriptor* schema = nullptr;
     Meter* meters = nullptr;  // One for each loop, or null without metrics.
 
-    bool takes_any_method() const { return handler->method.name().empty(); }
+    bool takes_any_method() const { return handler->method.path().ends_with('/'); }
   };
 
   Status add(Service& service);

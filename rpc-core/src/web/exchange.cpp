@@ -7,7 +7,7 @@
 #include "call/error_details.h"
 #include "roost/v1/errors.pb.h"
 #include "roost/v1/pages.pb.h"
-#include "roost/web/json.h"
+#include "web/json_types.h"
 
 namespace roost::web {
 namespace {
@@ -60,7 +60,7 @@ Status Exchange::refuse(unsigned status, Error error) {
   return error;
 }
 
-Status Exchange::begin(RequestHead& head, const detail::CallSink& sink) {
+Status Exchange::begin(RequestHead& head, detail::CallSink& sink) {
   caller_reads_gzip_ = head.reads_gzip();
   callers_trace_ = head.caller.trace;
   if ((head.verb == "GET" || head.verb == "HEAD") && !sink.describe(head.method)) {
@@ -88,6 +88,8 @@ Status Exchange::begin(RequestHead& head, const detail::CallSink& sink) {
   }
   if (head.content_type == ContentType::proto) return head.fault;
   json_schema_ = method->schema;
+  if (!sink.known_types.has_value()) sink.known_types.emplace<JsonTypes>();
+  json_types_ = std::any_cast<JsonTypes>(&sink.known_types);
   if (json_schema_ != nullptr) return head.fault;
   return refuse(kUnsupportedMediaType,
                 invalid_argument(fmt::format(
@@ -108,7 +110,7 @@ Status Exchange::decode(RequestHead& head, std::string_view body, std::size_t li
     body = decoded_ = std::move(*plain);
   }
   if (json_schema_ != nullptr) {
-    auto bytes = from_json(body, *json_schema_->input_type());
+    auto bytes = from_json(body, *json_schema_->input_type(), *json_types_);
     if (!bytes) return bytes.error();
     body = decoded_ = std::move(*bytes);
   }
@@ -161,7 +163,7 @@ Response Exchange::success_response(const Buffer& reply, std::optional<bool> gzi
                                     bool gzip_by_default) const {
   Response response{200, "application/proto", {}, reply.share()};
   if (json_schema_ != nullptr) {
-    const auto text = to_json(reply.view(), *json_schema_->output_type());
+    const auto text = to_json(reply.view(), *json_schema_->output_type(), *json_types_);
     if (!text) return failure_response(text.error().with_execution(Execution::ran));
     response.content_type = kJson;
     response.body = Buffer::copy_of(*text);

@@ -5,6 +5,8 @@
 
 namespace roost::web {
 
+class JsonTypes;
+
 struct Response {
   unsigned status = 200;
   std::string_view content_type;
@@ -23,7 +25,7 @@ inline constexpr unsigned kContentTooLarge = 413;
 class Exchange {
  public:
   // Says whether the head alone rules the call out.
-  Status begin(RequestHead& head, const detail::CallSink& sink);
+  Status begin(RequestHead& head, detail::CallSink& sink);
   // Fills in all of `call` but its id and arrival. Its views last as long as this, `head` and `body` do.
   Status decode(RequestHead& head, std::string_view body, std::size_t limit, detail::CallRequest& call);
   Status refuse_body(std::size_t size, std::size_t limit) {
@@ -38,6 +40,7 @@ class Exchange {
   Response success_response(const Buffer& reply, std::optional<bool> gzip, bool gzip_by_default) const;
 
   const google::protobuf::MethodDescriptor* json_schema_ = nullptr;  // Null for binary messages.
+  JsonTypes* json_types_ = nullptr;                                  // The sink's.
   TraceId callers_trace_;
   bool caller_reads_gzip_ = false;
   unsigned refusal_status_ = 0;

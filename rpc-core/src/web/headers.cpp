@@ -73,11 +73,13 @@ void MetadataReader::add(std::string_view name, std::string_view value) {
   }
 }
 
-Result<std::shared_ptr<const detail::Extras>> MetadataReader::take(bool gzipped) {
+Result<detail::Rare<detail::Extras>> MetadataReader::take(bool gzipped) {
   if (!fault_) return fault_.error();
   if (metadata_.empty() && !gzipped) return {};
   if (const Status valid = metadata_.check(); !valid) return valid.error();
-  return std::make_shared<const detail::Extras>(detail::Extras{std::move(metadata_), {}, gzipped});
+  detail::Rare<detail::Extras> extras;
+  extras.emplace({std::move(metadata_), {}, gzipped});
+  return extras;
 }
 
 ContentType parse_content_type(std::string_view value) {

@@ -27,7 +27,7 @@ class MetadataReader {
   // `name` is in lower case.
   void add(std::string_view name, std::string_view value);
   // Null if there is nothing to tell.
-  Result<std::shared_ptr<const detail::Extras>> take(bool gzipped);
+  Result<detail::Rare<detail::Extras>> take(bool gzipped);
 
  private:
   Metadata metadata_;

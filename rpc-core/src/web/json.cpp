@@ -1,63 +1,19 @@
 #include "roost/web/json.h"
 
-#include <google/protobuf/type.pb.h>
 #include <google/protobuf/util/json_util.h>
-#include <google/protobuf/util/type_resolver_util.h>
-
-#include <memory>
-#include <unordered_map>
 
 #include "base/text.h"
 #include "web/json_screen.h"
+#include "web/json_types.h"
 
 namespace roost::web {
 namespace {
 
 namespace pb = google::protobuf;
 
-constexpr const char* kTypePrefix = "type.googleapis.com";
-
-// Protobuf asks for each type anew in every conversion, and copying one is cheaper than describing it.
-class RememberingResolver final : public pb::util::TypeResolver {
- public:
-  using Outcome = decltype(std::declval<TypeResolver>().ResolveEnumType({}, nullptr));
-
-  explicit RememberingResolver(const pb::DescriptorPool* pool)
-      : plain_(pb::util::NewTypeResolverForDescriptorPool(kTypePrefix, pool)) {}
-
-  Outcome ResolveMessageType(const std::string& url, pb::Type* type) override {
-    if (const auto known = types_.find(url); known != types_.end()) {
-      type->MergeFrom(known->second);
-      return {};
-    }
-    Outcome outcome = plain_->ResolveMessageType(url, type);
-    if (outcome.ok()) (types_[url] = *type).clear_source_context();
-    return outcome;
-  }
-
-  Outcome ResolveEnumType(const std::string& url, pb::Enum* type) override {
-    return plain_->ResolveEnumType(url, type);
-  }
-
- private:
-  std::unique_ptr<TypeResolver> plain_;
-  std::unordered_map<std::string, pb::Type> types_;
-};
-
-// Only the generated pool is known to last.
-std::shared_ptr<pb::util::TypeResolver> resolver_for(const pb::Descriptor& type) {
-  const pb::DescriptorPool* pool = type.file()->pool();
-  if (pool != pb::DescriptorPool::generated_pool()) {
-    return std::shared_ptr<pb::util::TypeResolver>(
-        pb::util::NewTypeResolverForDescriptorPool(kTypePrefix, pool));
-  }
-  thread_local RememberingResolver generated(pool);
-  return {std::shared_ptr<void>(), &generated};
-}
-
 // It is valid until the next.
 const std::string& url_of(const pb::Descriptor& type) {
-  thread_local std::string url = fmt::format("{}/", kTypePrefix);
+  thread_local std::string url = fmt::format("{}/", JsonTypes::kUrlPrefix);
   url.resize(url.find('/') + 1);
   return url += type.full_name();
 }
@@ -129,7 +85,7 @@ std::string restate(std::string_view complaint, const pb::Descriptor& type) {
 
 }  // namespace
 
-Result<std::string> from_json(std::string_view text, const pb::Descriptor& type) {
+Result<std::string> from_json(std::string_view text, const pb::Descriptor& type, JsonTypes& types) {
   text = trim(without_bom(text));
   std::string bytes;
   if (text.empty()) return bytes;
@@ -140,7 +96,7 @@ Result<std::string> from_json(std::string_view text, const pb::Descriptor& type)
     return invalid_argument(fmt::format("the body is not JSON for a {}: {}", type.full_name(), why));
   };
   if (const Status screened = screen_json(text, type); !screened) return refuse(screened.error().message());
-  const auto status = pb::util::JsonToBinaryString(resolver_for(type).get(), url_of(type),
+  const auto status = pb::util::JsonToBinaryString(types.resolver_for(type), url_of(type),
                                                    {text.data(), text.size()}, &bytes);
   if (status.ok()) return bytes;
   const std::string complaint(status.message());
@@ -148,13 +104,23 @@ Result<std::string> from_json(std::string_view text, const pb::Descriptor& type)
                                                       : explain(complaint, text, type));
 }
 
-Result<std::string> to_json(std::string_view bytes, const pb::Descriptor& type) {
+Result<std::string> to_json(std::string_view bytes, const pb::Descriptor& type, JsonTypes& types) {
   std::string text;
   const auto status =
-      pb::util::BinaryToJsonString(resolver_for(type).get(), url_of(type), std::string(bytes), &text);
+      pb::util::BinaryToJsonString(types.resolver_for(type), url_of(type), std::string(bytes), &text);
   if (status.ok()) return text;
   return internal(
       fmt::format("the {} has no JSON form: {}", type.full_name(), std::string(status.message())));
+}
+
+Result<std::string> from_json(std::string_view text, const pb::Descriptor& type) {
+  JsonTypes types;
+  return from_json(text, type, types);
+}
+
+Result<std::string> to_json(std::string_view bytes, const pb::Descriptor& type) {
+  JsonTypes types;
+  return to_json(bytes, type, types);
 }
 
 }  // namespace roost::web

@@ -12,7 +12,7 @@ class ByteReader {
   explicit ByteReader(std::string_view bytes) : rest_(bytes) {}
 
   std::string_view bytes(std::size_t count) {
-    if (count > rest_.size()) {
+    if (count > rest_.size()) [[unlikely]] {
       ok_ = false;
       return {};
     }

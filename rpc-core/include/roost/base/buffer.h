@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
+#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -91,8 +93,8 @@ class BufferPool {
   ~BufferPool();
 
   // Memory for a small object of one call's, from the same blocks. Any thread may give it back.
-  static void* allocate(std::size_t size);
-  static void deallocate(void* memory) noexcept;
+  static void* allocate(std::size_t size) { return acquire(size) + 1; }
+  static void deallocate(void* memory) noexcept { recycle(static_cast<Buffer::Block*>(memory) - 1); }
 
   std::size_t kept_bytes() const { return kept_bytes_; }
   void clear();
@@ -100,15 +102,38 @@ class BufferPool {
  private:
   friend class Buffer;
 
-  static Buffer::Block* acquire(std::size_t capacity);
+  static constexpr std::size_t kSmallestBlock = 64;
+  static constexpr std::size_t bytes_in(std::uint32_t size_class) { return std::size_t{1} << size_class; }
+
+  static Buffer::Block* acquire(std::size_t capacity) {
+    const auto size_class =
+        static_cast<std::uint32_t>(std::bit_width(std::max(capacity, kSmallestBlock) - 1));
+    Buffer::Block* kept = current_ != nullptr ? current_->take(size_class) : nullptr;
+    return kept != nullptr ? kept : make_block(size_class);
+  }
+  [[gnu::cold]] static Buffer::Block* make_block(std::uint32_t size_class);
   static void recycle(Buffer::Block* block) noexcept;
-  Buffer::Block* take(std::uint32_t size_class);
-  bool keep(Buffer::Block* block);
+
+  Buffer::Block* take(std::uint32_t size_class) {
+    Buffer::Block* block = free_[size_class];
+    if (block == nullptr) return nullptr;
+    free_[size_class] = block->next_free;
+    kept_bytes_ -= bytes_in(size_class);
+    return block;
+  }
+
+  static constinit thread_local BufferPool* current_;
 
   std::array<Buffer::Block*, 64> free_{};  // Index n lists the blocks of 2^n bytes.
   std::size_t kept_bytes_ = 0;
   std::function<void()> on_growth_;
 };
+
+inline Buffer::Buffer(std::size_t capacity)
+    : block_(BufferPool::acquire(capacity)),
+      begin_(static_cast<char*>(static_cast<void*>(block_ + 1))),
+      end_(begin_),
+      limit_(begin_ + BufferPool::bytes_in(block_->size_class)) {}
 
 // For the objects of a single call, which then come from the thread's pool.
 struct Pooled {

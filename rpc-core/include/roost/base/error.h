@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "roost/base/rare.h"
 #include "roost/base/trace.h"
 
 namespace roost {
@@ -81,8 +82,9 @@ struct FailedCall {
 class [[nodiscard]] Error {
  public:
   // `Code::ok` is no failure, and becomes `Code::unknown`.
-  Error(Code code, std::string message, Execution execution = Execution::did_not_run,
-        Cause cause = Cause::other);
+  // It is cold so that compilers move every path that fails out of the way of those that succeed.
+  [[gnu::cold]] Error(Code code, std::string message, Execution execution = Execution::did_not_run,
+                      Cause cause = Cause::other);
 
   Code code() const { return facts_->code; }
   const std::string& message() const { return facts_->message; }
@@ -122,6 +124,8 @@ class [[nodiscard]] Error {
   std::string to_string() const;
 
  private:
+  friend class Status;
+
   struct Facts {
     Code code;
     Execution execution;
@@ -133,8 +137,10 @@ class [[nodiscard]] Error {
   };
 
   explicit Error(Facts facts);
+  // What a Status holds on success.
+  explicit Error(std::nullopt_t /*none*/) noexcept {}
 
-  std::shared_ptr<const Facts> facts_;
+  detail::Rare<Facts> facts_;
 };
 
 std::ostream& operator<<(std::ostream& out, const Error& error);

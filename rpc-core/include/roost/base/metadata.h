@@ -66,16 +66,12 @@ struct detail::Extras {
 
 namespace detail {
 
-// Points `extras`, which others may share or which may be null, at a copy that can be changed.
-inline Extras& unshare(std::shared_ptr<const Extras>& extras) {
-  const auto copy = extras ? std::make_shared<Extras>(*extras) : std::make_shared<Extras>();
-  extras = copy;
-  return *copy;
-}
-
 // Of a message and what is attached to it. `extras` may be null.
 inline std::size_t payload_size(std::size_t message_size, const Extras* extras) {
-  return message_size + (extras != nullptr ? extras->attachment.size() : 0);
+  if (extras == nullptr) [[likely]] {
+    return message_size;
+  }
+  return message_size + extras->attachment.size();
 }
 
 // What a oneway call is taken to hold while it waits or runs.

@@ -35,12 +35,10 @@ class WithExtras {
   // Whether its message came compressed.
   bool gzipped() const;
 
-  friend void set_extras(WithExtras& holder, std::shared_ptr<const Extras> extras) {
-    holder.extras_ = std::move(extras);
-  }
+  friend void set_extras(WithExtras& holder, Rare<Extras> extras) { holder.extras_ = std::move(extras); }
 
  private:
-  std::shared_ptr<const Extras> extras_;
+  Rare<Extras> extras_;
 };
 
 }  // namespace detail
@@ -82,13 +80,22 @@ class [[nodiscard]] Status : public detail::WithExtras {
  public:
   Status() noexcept : error_(std::nullopt) {}
   Status(Error error) : error_(std::move(error)) {}
+  Status(const Status&) = default;
+  Status& operator=(const Status&) = default;
+  // Moving copies, so that a failure never turns into a success.
+  Status(Status&& other) noexcept : Status() { *this = other; }
+  Status& operator=(Status&& other) noexcept { return *this = other; }
+  ~Status() = default;
 
-  bool ok() const { return !error_.has_value(); }
+  bool ok() const { return !error_.facts_; }
   explicit operator bool() const { return ok(); }
-  const Error& error() const { return error_.value(); }
+  const Error& error() const {
+    if (ok()) throw std::logic_error("a success has no error");
+    return error_;
+  }
 
  private:
-  std::optional<Error> error_;
+  Error error_;
 };
 
 }  // namespace roost

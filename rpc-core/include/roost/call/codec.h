@@ -30,7 +30,7 @@ bool decode(const Encoded& bytes, Message& message);
 bool decode(const Encoded& bytes, std::string& message);
 
 // `whose` names the owner of the limit, as in "the server's".
-Error message_too_large(std::size_t size, std::size_t limit, std::string_view whose);
+[[gnu::cold]] Error message_too_large(std::size_t size, std::size_t limit, std::string_view whose);
 // Of a message and what goes beside it, which may be null.
 Status check_sizes(std::size_t message_size, const Extras* extras, std::size_t limit, std::string_view whose);
 

@@ -34,6 +34,7 @@ struct Lineage {
   Span span;
   std::string trace_state{};
   std::string method{};
+  std::stop_token stop{};
 };
 
 }  // namespace detail
@@ -85,6 +86,7 @@ class Context : public detail::WithExtras {
     remote_ = remote;
     cancelled_.store(false, std::memory_order_relaxed);
     stop_source_.reset();
+    lineage_.reset();
   }
   void move_deadline(TimePoint deadline) { deadline_ = deadline; }
   void mark_cancelled();
@@ -97,7 +99,7 @@ class Context : public detail::WithExtras {
  private:
   friend class CallOptions;
 
-  std::shared_ptr<const detail::Lineage> lineage() const;
+  detail::Rare<detail::Lineage> lineage() const;
   detail::Extras& reply_extras();
   void merge_early_metadata();
 
@@ -112,7 +114,7 @@ class Context : public detail::WithExtras {
   std::atomic<bool> cancelled_ = false;
   mutable std::mutex stopping_;
   mutable std::optional<std::stop_source> stop_source_;  // Made on first use, since it allocates.
-  mutable std::shared_ptr<const detail::Lineage> lineage_;
+  mutable detail::Rare<detail::Lineage> lineage_;
 };
 
 // A handler that takes a WorkerContext is a plain function on one of the server's worker pools, and may

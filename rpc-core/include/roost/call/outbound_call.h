@@ -33,7 +33,7 @@ class OutboundCall
   // The bytes are valid only during the call. They are empty for a stream, and for a oneway call once
   // written.
   virtual void on_reply(const Encoded& message, TimePoint now) = 0;
-  virtual void on_failure(const Error& error) = 0;
+  [[gnu::cold]] virtual void on_failure(const Error& error) = 0;
   virtual void on_stream_open() = 0;
 
   std::size_t payload_size() const { return detail::payload_size(request.size(), extras.get()); }
@@ -41,8 +41,8 @@ class OutboundCall
   Method method;
   Shape shape;
   Buffer request;  // Of a stream, only if it is the only one.
-  std::shared_ptr<const Extras> extras;
-  std::shared_ptr<const Extras> reply_extras;  // Set by the connection before it ends the call.
+  Rare<Extras> extras;
+  Rare<Extras> reply_extras;  // Set by the connection before it ends the call.
   StreamCore* stream = nullptr;
   TimePoint deadline;
   Span span;

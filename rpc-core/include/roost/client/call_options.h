@@ -21,8 +21,7 @@ class CallOptions {
 
   // For a nested call, which then has the deadline of the call being handled, or its own timeout if sooner,
   // is cancelled with it, and joins its trace.
-  CallOptions(const Context& parent)
-      : latest_(parent.deadline()), stop_(parent.stop_token()), lineage_(parent.lineage()) {}
+  CallOptions(const Context& parent) : latest_(parent.deadline()), lineage_(parent.lineage()) {}
 
   template <class Rep, class Period>
   CallOptions(std::chrono::duration<Rep, Period> wait) : CallOptions() {
@@ -62,9 +61,8 @@ class CallOptions {
 
   TimePoint latest_;
   std::optional<Duration> timeout_;
-  std::shared_ptr<const detail::Extras> extras_;
-  std::stop_token stop_;
-  std::shared_ptr<const detail::Lineage> lineage_;
+  detail::Rare<detail::Extras> extras_;
+  detail::Rare<detail::Lineage> lineage_;
 };
 
 }  // namespace roost

@@ -33,22 +33,19 @@ class PreparedCall {
  private:
   friend class ClientCall;
 
-  struct Inputs {
+  struct Inputs : Pooled {
     std::shared_ptr<Channel> channel;
     Method method;
     Shape shape;
     CallOptions options;
     Result<Buffer> request;
   };
-  struct Recycle {
-    void operator()(Inputs* inputs) const;
-  };
 
   PreparedCall(Result<Buffer>&& request, const std::shared_ptr<Channel>& channel, Method method, Shape shape,
                const CallOptions& options);
   static std::size_t message_limit(const std::shared_ptr<Channel>& channel);
 
-  std::unique_ptr<Inputs, Recycle> inputs_;
+  std::unique_ptr<Inputs> inputs_;
 };
 
 // The one operation behind every style of call: a deadline, attempts on one provider after another, and a
@@ -75,7 +72,7 @@ class ClientCall : public OutboundCall {
   enum class Where { on_loop, inside_start };
 
   explicit ClientCall(PreparedCall&& call);
-  ~ClientCall() = default;
+  ~ClientCall();
 
   // False if the bytes are not the method's reply.
   virtual bool parse(const Encoded& reply) = 0;
@@ -83,7 +80,7 @@ class ClientCall : public OutboundCall {
   virtual void destroy() = 0;
 
   EventLoop& loop() const { return *loop_; }
-  std::size_t message_limit() const { return PreparedCall::message_limit(prepared_.inputs_->channel); }
+  std::size_t message_limit() const { return PreparedCall::message_limit(channel_); }
 
   // After `complete`.
   const std::optional<Error>& error() const { return error_; }
@@ -102,7 +99,6 @@ class ClientCall : public OutboundCall {
     void operator()() const { call->cancel(); }
   };
 
-  const CallOptions& options() const { return prepared_.inputs_->options; }
   void arrive();
   void begin(TimePoint now);
   Status prepare_extras();
@@ -113,17 +109,17 @@ class ClientCall : public OutboundCall {
   Status run_before_interceptors();
   void run_after_interceptors(std::span<const Attempt> attempts, std::string_view provider);
   std::string describe_wait(bool sent) const;
-  void on_failure(const Error& error) override;
+  [[gnu::cold]] void on_failure(const Error& error) override;
   void interrupt(Code code);
   Result<Member*> pick(TimePoint now);
   void retry(const Error& error, std::optional<Duration> wait, TimePoint now);
   void on_timer();
-  void give_up(const Error& error);
-  void fail(const Error& error);
+  [[gnu::cold]] void give_up(const Error& error);
+  [[gnu::cold]] void fail(const Error& error);
   void finish(TimePoint now);
 
-  PreparedCall prepared_;
-  Channel* channel_;
+  std::shared_ptr<Channel> channel_;
+  CallOptions options_;
   Lane* lane_ = nullptr;
   Meter* meter_ = nullptr;  // Null without metrics.
   std::optional<std::stop_callback<Cancel>> on_stop_;

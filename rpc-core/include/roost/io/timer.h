@@ -2,6 +2,7 @@
 
 #include <boost/intrusive/list.hpp>
 #include <boost/intrusive/set.hpp>
+#include <concepts>
 #include <functional>
 
 #include "roost/base/time.h"
@@ -14,7 +15,7 @@ class TimerQueue;
 // nothing, and destroying a timer cancels it. The callback may restart or destroy its own timer.
 class Timer {
  public:
-  explicit Timer(std::function<void()> on_expiry) : on_expiry_(std::move(on_expiry)) {}
+  explicit Timer(std::invocable auto on_expiry) : on_expiry_(std::move(on_expiry)) {}
   Timer(const Timer&) = delete;
   Timer& operator=(const Timer&) = delete;
   ~Timer() { cancel(); }
