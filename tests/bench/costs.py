@@ -26,7 +26,7 @@ def open_loop(run: Run, rate: float) -> Run:
 def at_load(figure: str, share: float | None, session: Session) -> tuple[str, dict[str, float]]:
     """At a share of gRPC's capacity, or else at 1,000 calls a second, with calls leaving on time and on ticks."""
     rate = share * capacity(session, replace(PIPELINED, contestant="grpc", warm_up=0.5)) if share else 1000
-    pacings = {"": {}, " ticked": {"BENCH_TICKED": "1"}}
+    pacings: dict[str, dict[str, str]] = {"": {}, " ticked": {"BENCH_TICKED": "1"}}
     runs = session.compare({who + pacing: open_loop(Run(32, 1, 1, environment=environment, contestant=who), rate)
                             for pacing, environment in pacings.items() for who in ("roost", "grpc")})
     if (answered := min(median(runs["roost" + pacing]) for pacing in pacings)) < 0.9 * rate:
