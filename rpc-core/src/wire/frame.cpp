@@ -6,7 +6,6 @@ namespace roost::wire {
 namespace {
 
 using Microseconds = std::chrono::duration<std::uint64_t, std::micro>;
-constexpr auto kLongestTimeout = std::chrono::duration_cast<Microseconds>(kLongestWait);
 
 template <class Integer>
 void append_integer(std::string& out, auto value) {
@@ -68,7 +67,7 @@ std::optional<Hello> read_hello(const Frame& frame) {
 std::optional<Request> read_request(const Frame& frame) {
   ByteReader reader(frame.body);
   Request request;
-  request.timeout = std::min(Microseconds(reader.integer<std::uint64_t>()), kLongestTimeout);
+  request.timeout = clamp_wait(Microseconds(reader.integer<std::uint64_t>()));
   request.span.trace = {reader.integer<std::uint64_t>(), reader.integer<std::uint64_t>()};
   request.span.id = reader.integer<std::uint64_t>();
   request.span.flags = reader.integer<std::uint8_t>() & Span::kKnownFlags;
