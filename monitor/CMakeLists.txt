@@ -25,4 +25,5 @@ configure_file(dashboard/files.h.in embedded/api/dashboard_files.h @ONLY)
 
 add_executable(roost-monitor src/api/main.cpp)
 target_link_libraries(roost-monitor PRIVATE roost_monitor)
+target_compile_definitions(roost-monitor PRIVATE ROOST_VERSION="${PROJECT_VERSION}")
 roost_own_code(roost-monitor)

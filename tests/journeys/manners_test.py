@@ -37,7 +37,16 @@ class Commands(Stage):
             self.assertEqual(subprocess.call([program("roost"), "--version"], stdout=full), 1)
         self.assertIn("as in 5%", self.roost("route", "set", "a.B", "k=v", "0.05", status=2))
 
-    def test_so_does_one_in_the_name_of_a_message_or_of_an_interface_to_proxy(self) -> None:
+    def test_a_mistake_in_a_flag_a_setting_or_the_command_is_json_too(self) -> None:
+        for words, text in ((["ls", "--wacth"], "--watch"), (["ls", "--call-timeout", "3"], "unit"), (["lss"], "ls?")):
+            self.assertIn(text, self.report(*words, status=2)["error"]["message"])
+
+    def test_the_command_and_the_monitor_tell_the_same_version(self) -> None:
+        version = self.roost("--version").removeprefix("roost ")
+        self.assertRegex(version, r"^\d+\.\d+\.\d+\n$")
+        self.assertEqual(self.run_program("roost-monitor", "--version"), f"roost-monitor {version}")
+
+    def test_a_typo_in_the_name_of_a_message_or_of_an_interface_to_proxy_gets_the_nearest(self) -> None:
         self.start_zookeeper()
         self.serve("greeter-server")
         self.assertIn("did you mean demo.HelloRequest?", self.roost("describe", "demo.HelloReqest", status=1))

@@ -126,6 +126,8 @@ class Rules(Steering):
             self.assertIn("would leave lab.Ledger with no provider", self.roost(*words, status=1))
         self.assertEqual(self.share_of(last), 100)
         self.roost("cordon", last.address, "--force")
+        self.assertIn("rpc Charge", self.roost("describe", "lab.Ledger"))
+        self.assertIn("int64 number", self.roost("describe", "lab.Note"))
         self.roost("weight", first.address, "reset")
         self.assertEqual(self.share_of(first), 100)
         self.assertIn("no longer cordoned", self.roost("uncordon", last.address))

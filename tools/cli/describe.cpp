@@ -1,5 +1,6 @@
 #include <set>
 
+#include "fleet.h"
 #include "output.h"
 #include "target.h"
 
@@ -7,6 +8,18 @@ namespace roost::cli {
 namespace {
 
 namespace pb = google::protobuf;
+
+// Providers that rules keep all calls from can still be asked, by their addresses.
+Informant informant_of(Runtime& runtime, const std::string& interface, const CallOptions& options) {
+  Informant informant{interface, {}, options};
+  const Result<Listing> listing = runtime.lookup(interface);
+  if (!listing || count_callable(*listing) != 0) return informant;
+  for (const Provider& provider : listing->providers) {
+    if (!informant.addresses.empty()) informant.addresses += ',';
+    informant.addresses += address_to_dial(provider, runtime);
+  }
+  return informant;
+}
 
 // The messages in an interface's own file.
 void add_message_names(Runtime& runtime, const Informant& informant, std::vector<std::string>& names) {
@@ -19,12 +32,13 @@ void add_message_names(Runtime& runtime, const Informant& informant, std::vector
 
 // A message is looked for among the interfaces of its package first.
 Schema search(Runtime& runtime, const std::string& name, const CallOptions& options) {
+  const auto ask = [&](const std::string& interface) {
+    return ask_for_schema(runtime, informant_of(runtime, interface, options), name);
+  };
   const Result<Listing> listing = runtime.lookup(name);
-  if (!listing || !listing->providers.empty()) return *ask_for_schema(runtime, {name, {}, options}, name);
+  if (!listing || !listing->providers.empty()) return *ask(name);
   const std::vector<std::string> all = *runtime.registry().interfaces();
-  if (std::binary_search(all.begin(), all.end(), name)) {
-    return *ask_for_schema(runtime, {name, {}, options}, name);
-  }
+  if (std::binary_search(all.begin(), all.end(), name)) return *ask(name);
 
   std::vector<std::string> order = all;
   std::stable_partition(order.begin(), order.end(),
@@ -32,10 +46,11 @@ Schema search(Runtime& runtime, const std::string& name, const CallOptions& opti
                           return each.starts_with(package);
                         });
   for (const std::string& interface : order) {
-    if (auto schema = ask_for_schema(runtime, {interface, {}, options}, name)) return *schema;
+    if (auto schema = ask(interface)) return *schema;
   }
   std::vector<std::string> known = all;
-  for (const std::string& interface : all) add_message_names(runtime, {interface, {}, options}, known);
+  for (const std::string& interface : all)
+    add_message_names(runtime, informant_of(runtime, interface, options), known);
   throw Exception(not_found(
       fmt::format("no server has an interface or a message {}{}", name, did_you_mean(name, known))));
 }

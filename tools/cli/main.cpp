@@ -26,6 +26,12 @@ void print_overview(const std::vector<Command>& commands) {
       "\nExamples:\n  roost ls\n  roost call demo.Greeter/Hello '{{\"name\": \"Ada\"}}'\n");
 }
 
+// For a mistake that keeps the flags from being read.
+void print_mistake(const Error& mistake, const std::vector<const char*>& words) {
+  const auto asks_for_json = [](std::string_view word) { return word == "--json" || word == "--json=true"; };
+  print_failure(mistake, std::any_of(words.begin(), words.end(), asks_for_json));
+}
+
 int run(Subcommand& subcommand, const std::vector<const char*>& words) {
   Invocation invocation;
   invocation.settings.log.level = LogSettings::Level::error;
@@ -34,6 +40,7 @@ int run(Subcommand& subcommand, const std::vector<const char*>& words) {
   const bool runs_for_long = command.name == "bench";
   command.name.insert(0, "roost ");
   command.options.push_back(Option::boolean("json", invocation.json, "Print JSON"));
+  command.on_mistake = [&words](const Error& mistake) { print_mistake(mistake, words); };
   command.featured_settings.insert(
       command.featured_settings.end(),
       {"registry", "call-timeout", "tls-certificate", "tls-key", "tls-ca", "tls-server-name"});
@@ -76,8 +83,9 @@ int dispatch(std::vector<const char*> words) {
     return run(*makers.at(static_cast<std::size_t>(name - names.begin()))(), words);
   }
   if (!first.empty() && !first.starts_with('-') && first != "help") {
-    fmt::print(stderr, "{}\n",
-               printable(fmt::format("roost has no command '{}'{}", first, did_you_mean(first, names))));
+    print_mistake(
+        invalid_argument(fmt::format("roost has no command '{}'{}", first, did_you_mean(first, names))),
+        words);
     return kUsageError;
   }
   if (first == "--version") {

@@ -18,6 +18,10 @@ void raise_descriptor_limit() {
 
 int run(int argc, char** argv) {
   using namespace std::chrono_literals;
+  if (argc == 2 && std::string_view(argv[1]) == "--version") {
+    fmt::print("roost-monitor " ROOST_VERSION "\n");
+    return 0;
+  }
   Settings settings;
   Rules rules;
   if (const auto exit_code = parse_command_line(

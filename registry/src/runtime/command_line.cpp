@@ -134,8 +134,8 @@ class Parser {
     return status;
   }
 
-  static int refuse(const Error& error) {
-    fmt::print(stderr, "{}\n", printable(error.message()));
+  int refuse(const Error& error) const {
+    command_.on_mistake ? command_.on_mistake(error) : fmt::print(stderr, "{}\n", printable(error.message()));
     return kUsageError;
   }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -30,6 +31,8 @@ struct Command {
   std::vector<Option> options{};
   // The help shows only these of the settings.
   std::vector<std::string> featured_settings{};
+  // If set, it is told of a mistake in the flags or the settings, which is then not printed.
+  std::function<void(const Error&)> on_mistake{};
 };
 
 // As above, and gives whatever is not a flag in `arguments`.
