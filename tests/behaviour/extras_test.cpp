@@ -41,6 +41,14 @@ TEST_P(Extras, BadMetadataFailsItsCallAndNamesTheKeyButNotTheValue) {
               CallFails(Code::internal, told(Execution::ran), "in the reply: metadata key 'bad key'"));
 }
 
+TEST_P(Extras, MetadataHasALimitOfEntriesHoweverShortTheyAre) {
+  Metadata many;
+  while (many.entries().size() < 256) many.add("k", "v");
+  EXPECT_THAT(mirror(CallOptions().metadata(many)).metadata().entries(), testing::SizeIs(256));
+  EXPECT_THAT(mirror(CallOptions().metadata(many.add("k", "v"))),
+              CallFails(Code::resource_exhausted, Execution::did_not_run, "limit of 256 entries"));
+}
+
 TEST_P(Extras, KeysThatHttpUsesAreRefused) {
   for (const char* key : {"Content-Length", "transfer-encoding", "grpc-status", "host"}) {
     EXPECT_THAT(mirror(CallOptions().metadata(key, "0")),

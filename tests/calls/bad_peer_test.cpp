@@ -43,6 +43,7 @@ std::vector<Breach> breaches() {
        "oversized REQUEST frame: 4294967295 bytes"},
       {"UnknownType", true, patched(request, 2, "\x7f"), "unknown type 127"},
       {"MethodPastTheEnd", true, patched(request, 49, "\xff\0"s), "malformed REQUEST"},
+      {"MethodTooLong", true, request_bytes(1, std::string(1025, 'm'), ""), "malformed REQUEST"},
       {"IdInUse", true, waits + waits, "its id is in use"},
       {"IdOfTheOtherSide", true, request_bytes(2, "lab.Lab/Echo", ""), "belongs to the other side"},
       {"MetadataPastTheEnd", true, patched(request, 3, "\x02"), "bad metadata"},

@@ -93,6 +93,7 @@ TEST_F(Http, EachMistakeHasItsStatusAndSaysWhatIsWrongAndTheConnectionGoesOn) {
       {post("lab.Lab/Echo", "{}", "Content-Type: application/grpc\r\n"), 415, "gRPC needs HTTP/2"},
       {post("lab.Lab/Nope", "{}"), 404, R"("code":"unimplemented","message":"lab.Lab has no method 'Nope')"},
       {post("grpc.health.v1.Health/Watch", "{}"), 501, "is a streaming method"},
+      {fmt::format("GET /{} HTTP/1.1\r\n\r\n", std::string(1025, 'x')), 400, "limit of 1024 bytes"},
       {"GET /lab.Lab/Echo HTTP/1.1\r\n\r\n", 405, "allow: POST"},
       {post("lab.Lab/Echo", "{}", kJson + "Connect-Timeout-Ms: soon\r\n"s), 400,
        "connect-timeout-ms is malformed"},

@@ -74,6 +74,96 @@ TEST(HeldBytes, TheRequestsOfWaitingCallsCount) {
   EXPECT_THAT(caller.lab(server.address()).blocking().Echo(note("")), Succeeds());
 }
 
+TEST(HeldBytes, TheMetadataOfWaitingCallsCounts) {
+  LabServer server(holding_at_most(64 << 10));
+  Metadata many;
+  while (many.entries().size() < Metadata::kMostEntries) many.add("k", "v");
+  Node caller;
+  const auto lab = caller.lab(server.address());
+  const std::array<Pending, 4> waiting;
+  for (const Pending& each : waiting) lab.Block(CallOptions().metadata(many), note(""), each.callback());
+  ASSERT_TRUE(eventually([&] { return server.bench.entered == 4; }));
+  EXPECT_THAT(lab.blocking().Echo(note("")), Fails(Code::resource_exhausted, "bytes held"));
+  server.bench.released = true;
+  for (const Pending& each : waiting) EXPECT_THAT(each.get(), Succeeds());
+}
+
+class HeldStreams : public testing::Test, lab::TapsService {
+ protected:
+  void SetUp() override {
+    server.add(static_cast<lab::TapsService&>(*this));
+    ASSERT_THAT(server.start(), Succeeds());
+  }
+
+  asio::awaitable<Status> Count(Context& /*context*/, const lab::Note& /*request*/,
+                                Writer<lab::Note> replies) override {
+    const Status sent = co_await replies.write(note("begun"));
+    co_await sleep_for(1h);
+    co_return sent;
+  }
+  Status CountBlocking(WorkerContext& /*context*/, const lab::Note& request,
+                       BlockingWriter<lab::Note> replies) override {
+    Status sent = replies.write(note(std::string(400'000, 'x')));
+    if (sent) sent = replies.write(note(std::string(static_cast<std::size_t>(request.number()), 'x')));
+    return sent;
+  }
+  asio::awaitable<Status> Chat(Context& /*context*/, Reader<lab::Note> requests,
+                               Writer<lab::Note> /*replies*/) override {
+    while (!listening) co_await sleep_for(1ms);
+    while (const auto next = co_await requests.read()) continue;
+    co_return Status();
+  }
+
+  // UNIMPLEMENTED if the server admits it.
+  Code outcome_of_a_call() const { return taps.blocking().NotImplemented().finish().error().code(); }
+
+  std::atomic<bool> listening = false;
+  Node node{holding_at_most(1 << 20)};
+  Server server{node.runtime};
+  lab::TapsClient taps = node.runtime.client<lab::TapsClient>();
+};
+
+TEST_F(HeldStreams, TheRequestOfAStreamOfRepliesCountsWhileItLasts) {
+  const auto first = taps.blocking().Count(note(std::string(1 << 20, 'x')));
+  ASSERT_TRUE(first.read());
+  EXPECT_EQ(outcome_of_a_call(), Code::resource_exhausted);
+}
+
+TEST_F(HeldStreams, AReplyThatWaitsForCreditCounts) {
+  const auto unread = taps.blocking().CountBlocking(note("", 2 << 20));
+  EXPECT_TRUE(eventually([&] { return outcome_of_a_call() == Code::resource_exhausted; }));
+  EXPECT_THAT(unread.finish(), Succeeds());
+  EXPECT_EQ(outcome_of_a_call(), Code::unimplemented);
+}
+
+TEST_F(HeldStreams, ReflectionTakesOnlySmallRequests) {
+  const auto stream =
+      node.runtime
+          .method("grpc.reflection.v1.ServerReflection/ServerReflectionInfo", server.address().to_string())
+          .blocking()
+          .stream();
+  ASSERT_THAT(stream.write(std::string(4097, 'x')), Succeeds());
+  EXPECT_THAT(stream.finish(), Fails(Code::resource_exhausted, "reflection's limit"));
+}
+
+TEST_F(HeldStreams, EmptyMessagesCount) {
+  const auto chat = taps.blocking().Chat();
+  for (int count = 0; count < 16'000; ++count) ASSERT_THAT(chat.write({}), Succeeds());
+  static_cast<void>(outcome_of_a_call());  // It is sent after them.
+  listening = true;
+  EXPECT_THAT(chat.finish(), Fails(Code::resource_exhausted, "messages that wait to be read"));
+}
+
+TEST_F(HeldStreams, ASecondRequestToAMethodThatTakesOneIsRefusedAndNotKept) {
+  for (const char* path : {"lab.Taps/Count", "grpc.health.v1.Health/Watch"}) {
+    const auto stream = node.runtime.method(path, server.address().to_string()).blocking().stream();
+    ASSERT_THAT(stream.write(""), Succeeds());
+    ASSERT_THAT(stream.write(""), Succeeds());
+    ASSERT_FALSE(stream.read());
+    EXPECT_THAT(stream.finish(), Fails(Code::unimplemented, "takes one request"));
+  }
+}
+
 TEST(HeldBytes, PastHalfTheLimitThoseThatStopWithinAMessageAreDropped) {
   Settings settings = holding_at_most(8 << 20);
   settings.connection.max_message_size = 1 << 20;

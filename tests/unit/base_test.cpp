@@ -137,6 +137,20 @@ TEST(BufferPool, HandsAReleasedBlockToTheNextBufferUpToItsLimit) {
   EXPECT_EQ(pool.kept_bytes(), BufferPool::kMostBytes);
 }
 
+TEST(Buffer, TrimmingKeepsTheContentsAndLetsGoOfASparseBlock) {
+  Buffer buffer(1 << 16);
+  buffer.append(std::string(2048, 'x'));
+  buffer.trim();
+  EXPECT_EQ(buffer.weight(), 1U << 15);
+  buffer.consume(1);
+  buffer.trim();
+  EXPECT_EQ(buffer.view(), std::string(2047, 'x'));
+  EXPECT_EQ(buffer.weight(), 2047U);
+  buffer.consume(2047);
+  buffer.trim();
+  EXPECT_EQ(buffer.weight(), 0U);
+}
+
 TEST(Buffer, ASharedBlockIsNotRecycledUntilItsLastOwnerGoes) {
   const BufferPool pool;
   Buffer original(64);

@@ -2,6 +2,7 @@
 #include <map>
 
 #include "base/random.h"
+#include "call/intake.h"
 #include "support/eventually.h"
 #include "support/matchers.h"
 #include "support/sockets.h"
@@ -123,7 +124,7 @@ TEST(FrameDecoder, MakesNoRoomForALengthThatItRefuses) {
     EXPECT_THAT(decoder.violation(), HasSubstr("oversized"));
     decoder.prepare();
   }
-  EXPECT_EQ(pool.kept_bytes(), std::size_t{64} << 10);
+  EXPECT_LT(pool.kept_bytes(), std::size_t{65} << 10);
 }
 
 TEST(FrameDecoder, TakesOptionalFramesOnlyOnceTheirFeatureIsNegotiated) {
@@ -172,6 +173,45 @@ TEST(FrameDecoder, RefusesChunksThatAreOutOfTurnTinyOrTooMany) {
   std::string endless = first;
   while (endless.size() < 3 * kLimit) endless += frame_bytes({FrameType::chunk, wire::flag::kMore, 1, body});
   EXPECT_THAT(violation(endless), HasSubstr("its chunks come to over"));
+}
+
+TEST(FrameDecoder, KeepsLittleForPartOfASmallFrameAndThenReadsAsMuchAsEver) {
+  FrameDecoder decoder;
+  decoder.allow(0, kLimit);
+  decode(decoder, frame_bytes({FrameType::request, 0, 1, std::string(100, 'x')}).substr(0, 100),
+         [] { return kLimit; });
+  EXPECT_EQ(decoder.unfinished(), 100U);
+  EXPECT_GT(decoder.prepare().size(), 60'000U);
+}
+
+TEST(FrameDecoder, ASmallChunkDoesNotKeepALargeFramesBlockAlive) {
+  const BufferPool pool;
+  FrameDecoder decoder;
+  decoder.allow(wire::feature::kAll, kLimit);
+  decode(
+      decoder,
+      frame_bytes({FrameType::request, 0, 1, std::string(kLimit, 'x')}) +
+          frame_bytes({FrameType::request, wire::flag::kMore, 3, std::string(wire::kLargestEnvelope, 'x')}),
+      [] { return kLimit; });
+  EXPECT_EQ(decoder.unfinished(), wire::kLargestEnvelope);
+  EXPECT_GT(pool.kept_bytes(), 2 * kLimit);
+}
+
+TEST(Intake, AtTheLimitOnlySmallPartsMayGrowAndAQuarterPastItNone) {
+  MemoryBudget budget(4 << 20);
+  MemoryBudget::Share others(&budget);
+  Intake intake(&budget);
+  EXPECT_TRUE(intake.count(1 << 20));
+  others.set(3 << 20);
+  EXPECT_TRUE(intake.count(1 << 20));
+  EXPECT_FALSE(intake.count(2 << 20));
+  others.set(4 << 20);
+  EXPECT_TRUE(intake.count(0));
+  EXPECT_TRUE(intake.count(64 << 10));
+  others.set(5 << 20);
+  EXPECT_FALSE(intake.count(65 << 10));
+  EXPECT_TRUE(intake.count(100));
+  EXPECT_EQ(budget.used(), 5U << 20);
 }
 
 TEST(Outbox, LetsSmallFramesPassALargeOneAndKeepsEachCallInOrder) {

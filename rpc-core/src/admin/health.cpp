@@ -27,9 +27,11 @@ class Health final : public UntypedService {
   // Watch. A server's health changes only once, when it starts to stop.
   asio::awaitable<Status> on_stream(Context& /*context*/, Reader<std::string> requests,
                                     Writer<std::string> replies) override {
-    const std::optional<std::string> request = co_await requests.read();
-    const Result<bool> known = knows(request.value_or(""));
+    std::optional<std::string> request = co_await requests.read();
+    const Result<bool> known = knows(std::exchange(request, std::nullopt).value_or(""));
     if (!known) co_return known.error();
+    request = co_await requests.read();
+    if (request) co_return detail::second_request();
     Status sent;
     if (!*known || !stopping_.stop_requested()) {
       sent = co_await replies.write(status(*known ? "SERVING" : "SERVICE_UNKNOWN"));

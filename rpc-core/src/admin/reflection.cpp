@@ -10,6 +10,8 @@ namespace {
 namespace pb = google::protobuf;
 using Files = std::vector<const pb::FileDescriptor*>;
 
+constexpr std::size_t kLargestRequest = 4096;
+
 // Adds the file and then all that it imports, each once.
 void add_with_imports(const pb::FileDescriptor* file, Files& files) {
   if (std::count(files.begin(), files.end(), file) != 0) return;
@@ -40,6 +42,10 @@ class Reflection final : public UntypedService {
       if (schema != nullptr) add_with_imports(schema->file(), served);
     }
     while (const std::optional<std::string> bytes = co_await requests.read()) {
+      // A reply repeats its request, and several copies would be held while it waits to leave.
+      if (bytes->size() > kLargestRequest) {
+        co_return detail::message_too_large(bytes->size(), kLargestRequest, "reflection's");
+      }
       const Fields reply(*method_.output_type());
       const Fields request = reply.child("original_request");
       if (!request.parse(*bytes)) {

@@ -67,6 +67,9 @@ bool Metadata::can_hold(std::string_view key, std::string_view value) {
 }
 
 Status Metadata::check() const {
+  if (entries_.size() > kMostEntries) {
+    return resource_exhausted(fmt::format("metadata is over the limit of {} entries", kMostEntries));
+  }
   std::size_t size = 0;
   for (const auto& [key, value] : entries_) {
     if (is_reserved(key)) {

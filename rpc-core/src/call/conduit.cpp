@@ -123,7 +123,8 @@ bool Conduit::read() {
   take_input(input.bytes);
   undelivered_ = true;
   deliver();
-  if (intake_.on_read(input.bytes)) count_unfinished();
+  intake_.on_read(input.bytes);
+  if (budget_ != nullptr) count_unfinished();
   loop_.worked(input.bytes, now);
   return true;
 }
@@ -245,7 +246,7 @@ void Conduit::review_memory() {
   }
   if (paused_ || unsent_.bytes() != 0) review_memory_later();
   if (intake_.bytes() != 0) count_unfinished();
-  if (!intake_.review(!stalled())) {
+  if (!intake_.review(waits_for_peer())) {
     reject(fmt::format("it leaves {} bytes of a message unfinished while the server is short of memory",
                        intake_.bytes()));
   }

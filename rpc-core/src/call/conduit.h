@@ -63,10 +63,12 @@ class Conduit : public detail::Connection,
   virtual void take_input(std::size_t count) = 0;
   // Acts on what has been read. False if it stopped early because it is `stalled` or no longer `reading`.
   virtual bool deliver_input() = 0;
-  // The bytes of messages that have yet to arrive whole.
-  virtual std::size_t unfinished_input() const = 0;
+  // The memory of a server's requests and messages that have yet to arrive whole. It is asked at each read.
+  virtual std::size_t unfinished_input() const { return 0; }
   // Whether to leave input unread for now.
   virtual bool stalled() const { return false; }
+  // Whether it is the peer that unfinished input waits for.
+  virtual bool waits_for_peer() const { return !stalled(); }
   // Bytes may have left. It comes at least after each congestion.
   virtual void on_progress() = 0;
   // The bytes of answers that have not left.

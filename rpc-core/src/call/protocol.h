@@ -28,6 +28,8 @@ inline Error native_only(std::string_view what) {
   return unimplemented(fmt::format("{} need the Roost protocol, and cannot go over gRPC or HTTP", what));
 }
 
+inline Error second_request() { return unimplemented("the method takes one request, and a second has come"); }
+
 // A call that a handler is still working on.
 class InboundCall {
  public:

@@ -12,6 +12,13 @@ constexpr std::int64_t kCreditStep = StreamCore::kWindow / 4;
 
 std::int64_t cost_of(std::size_t size) { return static_cast<std::int64_t>(size) + StreamCore::kMessageCost; }
 
+// Even an empty message has its place in the inbox, and the smallest of blocks.
+std::size_t weight_of_message(std::size_t size) { return size + 2 * sizeof(StoredMessage); }
+
+Error short_of_memory() {
+  return resource_exhausted("the server is at its limit of memory for messages that wait to be read");
+}
+
 }  // namespace
 
 StreamCore::Step StreamCore::try_read(StoredMessage& message) {
@@ -20,7 +27,7 @@ StreamCore::Step StreamCore::try_read(StoredMessage& message) {
   if (inbox_.empty()) return ready(Want::message) ? Step::over : Step::wait;
   message = std::move(inbox_.front());
   inbox_.pop_front();
-  count_unread(unread_ - message.view().size());
+  count_held(unread_ - weight_of_message(message.view().size()), unwritten_);
   gzipped_ = message.gzipped;
   read_bytes_ += cost_of(message.view().size());
   if (read_bytes_ >= kCreditStep) flush_soon();
@@ -30,7 +37,13 @@ StreamCore::Step StreamCore::try_read(StoredMessage& message) {
 StreamCore::Step StreamCore::try_write(Result<Buffer>& message) {
   std::unique_lock lock(mutex_);
   if (outcome_ || closed_) return Step::over;
-  if (message && credit_ <= 0) return Step::wait;
+  if (message && credit_ <= 0) {
+    if (count_held(unread_, message->size())) return Step::wait;
+    lock.unlock();
+    abort(short_of_memory());
+    return Step::over;
+  }
+  if (unwritten_ != 0) count_held(unread_, 0);
   if (!message || message->size() > peer_limit_) {
     const Error error =
         message ? message_too_large(message->size(), peer_limit_, "the receiver's") : message.error();
@@ -49,10 +62,10 @@ StreamCore::Step StreamCore::try_write(Result<Buffer>& message) {
   return Step::done;
 }
 
-bool StreamCore::count_unread(std::size_t bytes) {
-  const std::size_t steps = bytes / kUnreadStep;
-  return std::exchange(unread_, bytes) / kUnreadStep == steps || !on_unread_ ||
-         on_unread_(steps * kUnreadStep);
+bool StreamCore::count_held(std::size_t unread, std::size_t unwritten) {
+  const std::size_t before = std::exchange(unread_, unread) + std::exchange(unwritten_, unwritten);
+  const std::size_t steps = (unread + unwritten) / kHeldStep;
+  return before / kHeldStep == steps || !on_held_ || on_held_(steps * kHeldStep);
 }
 
 bool StreamCore::ready(Want want) const {
@@ -128,7 +141,7 @@ void StreamCore::abort(const Error& error) {
     if (outcome_ && !*outcome_) return;
     outcome_ = error.with_execution(end_ == End::handler ? Execution::ran : Execution::may_have_run);
     inbox_.clear();
-    count_unread(0);
+    count_held(0, 0);
     wake();
   }
   if (on_abort_) on_abort_();
@@ -205,9 +218,9 @@ bool StreamCore::receive(const Encoded& message, bool gzipped) {
   if (outcome_) return had_credit;
   inbox_.push_back(std::move(stored));
   wake();
-  if (count_unread(unread_ + message.size())) return had_credit;
+  if (count_held(unread_ + weight_of_message(message.size()), unwritten_)) return had_credit;
   lock.unlock();
-  abort(resource_exhausted("the server is at its limit of memory for messages that wait to be read"));
+  abort(short_of_memory());
   return had_credit;
 }
 

@@ -36,9 +36,8 @@ class Inbox {
   // What follows the prefix, if one has been read, and otherwise all.
   std::string_view unread() const { return bytes_.view(); }
   bool empty() const { return !prefix_ && bytes_.empty(); }
-  void release() {
-    if (bytes_.empty()) bytes_ = Buffer();
-  }
+  std::size_t weight() const { return bytes_.weight(); }
+  void release() { bytes_.trim(); }
 
  private:
   Buffer bytes_;

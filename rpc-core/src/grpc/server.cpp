@@ -14,6 +14,16 @@ constexpr bool kServesPlainHttp = ROOST_WITH_HTTP;
 constexpr Duration kTimeToConfirm = std::chrono::seconds(1);
 
 constexpr Duration kTimeToFinish = std::chrono::seconds(1);
+// About what nghttp2 and this keep for any stream.
+constexpr std::size_t kStreamWeight = 1024;
+constexpr std::size_t kMostFramesPerStream = 8;
+constexpr std::size_t kSpareFrames = 2048;
+
+// The memory of streams, by whose move it is. That of a running call is the call's to count.
+struct Weight {
+  std::size_t arriving = 0;
+  std::size_t answered = 0;
+};
 
 struct ServerStream final : Stream {
   enum class Phase { fresh, receiving, running, answered };
@@ -22,9 +32,17 @@ struct ServerStream final : Stream {
     if (!head_received) head.add(name, value);
   }
 
+  Weight weigh() const {
+    // What waits for a streaming handler to read it is not the peer's to finish.
+    if (phase == Phase::running) return {inbound_credit > 0 ? inbox.weight() : 0, 0};
+    const std::size_t all = kStreamWeight + head.weight() + inbox.weight();
+    return phase == Phase::answered ? Weight{0, all} : Weight{all, 0};
+  }
+
   web::RequestHead head;
   TimePoint arrival;
   Phase phase = Phase::fresh;
+  Weight counted;
   bool streaming = false;
   bool held_back = false;
   bool head_submitted = false;
@@ -59,7 +77,26 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
 
   ServerStream* find_call(std::uint64_t id) const { return static_cast<ServerStream*>(find(id)); }
 
+  std::size_t unfinished_input() const override {
+    const auto* latest = static_cast<const ServerStream*>(latest_stream());
+    return weight_.arriving + (latest != nullptr ? latest->weigh().arriving - latest->counted.arriving : 0);
+  }
+  std::size_t owed() const override {
+    return Session::owed() + weight_.answered + queued_frames() * kStreamWeight;
+  }
+  std::size_t queued_frames() const { return nghttp2_session_get_outbound_queue_size(raw()); }
+
+  void count(ServerStream& stream, Weight now) {
+    weight_.arriving += now.arriving - stream.counted.arriving;
+    weight_.answered += now.answered - stream.counted.answered;
+    stream.counted = now;
+  }
+
   void review() override {
+    // A reset frees a stream's place, but not the frames that wait to answer it.
+    if (queued_frames() > kMostFramesPerStream * settings().max_streams + kSpareFrames) {
+      return reject("it resets its calls and leaves their answers unread");
+    }
     for (; !held_back_.empty() && !is_too_much(unread_replies_); held_back_.pop_front()) {
       if (ServerStream* stream = find_call(held_back_.front())) {
         stream->held_back = false;
@@ -103,12 +140,15 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     if (stream.closed) {
       if (stream.call != nullptr) std::exchange(stream.call, nullptr)->abandon();
       unread_replies_ -= stream.reply_size;
+      if (stream.held_back) std::erase(held_back_, static_cast<std::uint64_t>(stream.id));
+      count(stream, {});
       return forget(stream);
     }
     Status fine = stream.phase == Phase::fresh ? judge_head(stream) : Status();
     if (fine && stream.phase == Phase::receiving) fine = receive(stream);
     if (!fine) refuse(stream, fine.error());
     if (stream.streaming && stream.call != nullptr) carry_stream(stream);
+    count(stream, stream.weigh());
     if (stream.peer_ended) return;
     if (stream.phase == Phase::receiving && !stream.patience) wait_for(stream, request_due(stream));
     if (stream.phase == Phase::answered && stream.exchange) open_window(stream, 0);
@@ -187,11 +227,13 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     Status decoded = stream.exchange ? stream.exchange->decode(stream.head, stream.inbox.unread(),
                                                                settings().max_message_size, call)
                                      : decode(stream, call);
-    if (!decoded) return decoded;
-    stream.phase = Phase::running;
-    stream.call = sink_.accept(*this, call);
+    if (decoded) {
+      stream.phase = Phase::running;
+      stream.call = sink_.accept(*this, call);
+    }
     if (!stream.streaming) stop_input(stream);
-    return {};
+    if (stream.exchange) stream.exchange->forget_request();
+    return decoded;
   }
 
   Status expect_body(ServerStream& stream) {
@@ -240,7 +282,6 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     if (stream.closed) return;
     if (stream.exchange) {
       answer_plainly(stream, stream.exchange->respond(outcome, extras, settings().gzip));
-
     } else if (outcome && extras != nullptr && !extras->attachment.empty()) {
       answer(stream, detail::native_only("attachments"), nullptr);
     } else {
@@ -248,6 +289,7 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     }
     stop_input(stream);
     if (!stream.streaming) unread_replies_ += stream.reply_size = stream.outbox.size();
+    count(stream, stream.weigh());
     close_outbox(stream);
   }
 
@@ -256,7 +298,7 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
     const fmt::format_int size(response.body.size());
     HeaderList head;
     head.add(":status", status.c_str())
-        .add_constant("content-type", response.content_type)
+        .add("content-type", response.content_type)
         .add("content-length", size.c_str())
         .add(response.headers);
     if (stream.head.verb != "HEAD") queue_bytes(stream, response.body);
@@ -336,6 +378,7 @@ class ServerSession final : public detail::ServingOnly<Session>, private detail:
 
   detail::CallSink& sink_;
   Drain drain_ = Drain::none;
+  Weight weight_;
   std::size_t unread_replies_ = 0;
   std::deque<std::uint64_t> held_back_;
 };

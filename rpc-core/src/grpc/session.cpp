@@ -70,15 +70,6 @@ bool Session::deliver_input() {
   return true;
 }
 
-// What waits for a streaming handler to read it is not the peer's to finish.
-std::size_t Session::unfinished_input() const {
-  std::size_t bytes = 0;
-  for (const auto& [id, stream] : streams_) {
-    bytes += stream->inbound_credit > 0 ? stream->inbox.unread().size() : 0;
-  }
-  return bytes;
-}
-
 void Session::on_progress() {
   // A server that greets with a GOAWAY refuses the connection, but a caller's may come with its only calls.
   const bool refused = handshaking() && side() == Side::dialer;

@@ -112,7 +112,9 @@ class Session : public Conduit, protected detail::StreamOutlet {
   // For a stream that will take no more input.
   void stop_input(Stream& stream);
 
-  std::size_t owed() const final;
+  std::size_t owed() const override;
+  // That of the frame which began last. `advance` hears nothing of a frame until it is whole.
+  Stream* latest_stream() const { return find(static_cast<std::uint64_t>(latest_stream_)); }
 
   // What the peer has said of the connection as a whole.
   struct Goaway {
@@ -136,7 +138,6 @@ class Session : public Conduit, protected detail::StreamOutlet {
   std::span<char> input_room() final;
   void take_input(std::size_t count) final;
   bool deliver_input() final;
-  std::size_t unfinished_input() const final;
   void on_progress() final;
   void say_goodbye(const Error& reason) final;
 
@@ -162,6 +163,7 @@ class Session : public Conduit, protected detail::StreamOutlet {
     bool lately = false;      // Then the next frame is likely to be one too.
     std::span<char> room{};   // In the inbox, from `input_room` until it has been delivered.
   } inflow_;
+  std::int32_t latest_stream_ = 0;
   std::string inflated_;
   boost::unordered_flat_map<std::int32_t, std::unique_ptr<Stream>> streams_;
   boost::intrusive::list<Stream, boost::intrusive::constant_time_size<false>> touched_;

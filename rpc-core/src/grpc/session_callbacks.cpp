@@ -26,6 +26,7 @@ struct Session::Callbacks {
   static int on_begin_frame(nghttp2_session* /*raw*/, const nghttp2_frame_hd* head, void* user) noexcept {
     const bool large = head->type == NGHTTP2_DATA && head->length >= kLargeFrame;
     self(user).inflow_.left = large && (head->flags & NGHTTP2_FLAG_PADDED) == 0 ? head->length : 0;
+    self(user).latest_stream_ = head->stream_id;
     return 0;
   }
 

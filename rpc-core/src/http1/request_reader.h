@@ -28,6 +28,8 @@ class RequestReader final : private boost::beast::http::basic_parser<true> {
 
   web::RequestHead& head() { return head_; }
   std::string_view body() const { return body_.view(); }
+  void forget_body() { body_ = Buffer(); }
+  std::size_t weight() const { return head_.weight() + body_.weight(); }
   bool expects_continue() const { return knows_continue_ && head_.expects_continue; }
 
  private:

@@ -49,15 +49,16 @@ class ServerConnection final : public detail::ServingOnly<Conduit>, private deta
 
   void take_input(std::size_t count) override {
     input_.commit(count);
-    if (input_.empty()) input_ = Buffer();
+    if (count == 0) input_.trim();
   }
 
   // Reading goes on during a call, since that is how its caller's leaving shows.
   bool stalled() const override { return input_.size() >= kReadSize && (running() || congested()); }
+  bool waits_for_peer() const override { return !running() && !congested(); }
   bool running() const { return request_ && request_->call != nullptr; }
 
   std::size_t unfinished_input() const override {
-    return request_ && !running() ? request_->reader.body().size() : 0;
+    return input_.weight() + (request_ && !running() ? request_->reader.weight() : 0);
   }
 
   bool deliver_input() override {
@@ -75,7 +76,7 @@ class ServerConnection final : public detail::ServingOnly<Conduit>, private deta
     while (reading() && !closing_soon() && !running() && !congested() && !input_.empty() && read_request()) {
       if (output().size() >= kReadSize) write_output();
     }
-    if (input_.empty()) input_ = Buffer();
+    input_.trim();
     if (last_request_ && !request_ && input_.empty()) {
       close_when_flushed(transport_error("the server is shutting down"));
     }
@@ -125,6 +126,8 @@ class ServerConnection final : public detail::ServingOnly<Conduit>, private deta
       sink_.report_refusal(head.method, *remote(), decoded.error());
       respond(0, decoded.error(), nullptr);
     }
+    request.reader.forget_body();
+    request.exchange.forget_request();
   }
 
   void respond(std::uint64_t /*id*/, const Result<Buffer>& outcome, const detail::Extras* extras) override {

@@ -11,7 +11,9 @@ void Callee::on_request(const wire::Frame& frame) {
   const auto request = wire::read_request(frame);
   const bool oneway = frame.has(wire::flag::kOneway);
   const bool stream = frame.has(wire::flag::kStream);
-  if (!request || (oneway && stream)) return link_.reject("malformed REQUEST frame");
+  if (!request || request->method.size() > Method::kLongestPath || (oneway && stream)) {
+    return link_.reject("malformed REQUEST frame");
+  }
   if (running_.find(frame.id) != nullptr) return link_.reject("malformed REQUEST frame: its id is in use");
 
   Contents contents;

@@ -28,7 +28,7 @@ Status Caller::check(const OutboundCall& call) const {
   }
   if (call.shape == Shape::oneway && !link_.has(wire::feature::kOneway)) return lacks("oneway calls");
   if (is_stream(call.shape) && !link_.has(wire::feature::kStreams)) return lacks("streams");
-  if (call.method.path().size() > wire::kLongestMethod) {
+  if (call.method.path().size() > Method::kLongestPath) {
     return invalid_argument("the method's name is too long");
   }
   return detail::check_sizes(call.request.size(), call.extras.get(), link_.peer_message_limit(),

@@ -34,13 +34,17 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   if (!oneway_) {
     if (Status admitted = admission_.enter(route); !admitted) return admitted;
   }
+  // A small call may last long, and is counted only at its own size.
+  if (holds_large_request() && request.message.size() < largest_request_ / 2) [[unlikely]] {
+    trim();
+  }
   if (std::exchange(route_, &route) != &route) [[unlikely]] {
     const detail::Message* prototype = route.handler->request_prototype;
     request_.reset(prototype != nullptr ? prototype->New() : nullptr);
   }
   if (is_stream(request.shape)) [[unlikely]] {
     stream_ = std::make_shared<StreamCore>(loop_, StreamCore::End::handler, message_limit());
-    stream_->set_on_unread([this](std::size_t bytes) { return count_unread(bytes); });
+    stream_->set_on_held([this](std::size_t bytes) { return count_messages(bytes); });
     stream_->open(*responder.outlet(), request.id);
   } else if (Status parsed = parse(request.message); !parsed) {
     admission_.leave();
@@ -50,20 +54,23 @@ Status ServerCall::begin(detail::Responder& responder, const detail::CallRequest
   if (untyped) untyped_method_ = Method(untyped_path_ = request.method);
   reset(untyped ? untyped_method_ : route.handler->method, request.arrival, request.arrival + request.timeout,
         responder.remote());
-  if (request.extras) set_extras(*this, request.extras);
+  weight_ = request.payload_size();
+  if (request.extras) {
+    set_extras(*this, request.extras);
+    for (const Metadata::Entry& entry : metadata().entries()) weight_ += detail::weight_of(entry);
+  }
   responder_ = &responder;
   id_ = request.id;
   timeout_ = request.timeout;
-  payload_size_ = request.payload_size();
   running_ = true;
   failure_logged_.store(false, std::memory_order_relaxed);
   if (route.meters != nullptr) route.meters[loop_.index()].begin();
   return {};
 }
 
-bool ServerCall::count_unread(std::size_t bytes) {
-  const bool fits = bytes < unread_.bytes() || !server_.memory.spent();
-  unread_.set(bytes);
+bool ServerCall::count_messages(std::size_t bytes) {
+  const bool fits = bytes < messages_.bytes() || !server_.memory.spent();
+  messages_.set(bytes);
   return fits;
 }
 
@@ -117,13 +124,21 @@ asio::awaitable<Status> ServerCall::prepare() {
     if (!passed) co_return passed;
   }
   if (route_->handler->shape != Shape::reply_stream) co_return Status();
-  detail::StoredMessage only;
-  detail::Step step = stream_->try_read(only);
-  for (; step == detail::Step::wait; step = stream_->try_read(only)) {
-    co_await stream_->wait(detail::Want::message);
+  // It reads to the end, since whatever came after the request would be held for as long as the call lasts.
+  std::optional<Status> parsed;
+  detail::StoredMessage message;
+  for (detail::Step step{}; (step = stream_->try_read(message)) != detail::Step::over;) {
+    if (step == detail::Step::wait) {
+      co_await stream_->wait(detail::Want::message);
+    } else if (parsed) {
+      co_return detail::second_request();
+    } else {
+      parsed = parse(message.view());
+      weight_ += std::exchange(message, {}).view().size();
+      hold_request();
+    }
   }
-  co_return step == detail::Step::done ? parse(only.view())
-                                       : invalid_argument("the stream ended before its request");
+  co_return parsed.value_or(invalid_argument("the stream ended before its request"));
 }
 
 asio::awaitable<void> ServerCall::run_handler() {
@@ -328,7 +343,7 @@ void ServerCall::end_stream() {
   if (const Status carried = stream_->outcome(); !carried) outcome_ = carried.error();
   stream_->flush();
   std::exchange(stream_, nullptr)->finish({});
-  unread_.set(0);
+  messages_.set(0);
 }
 
 void ServerCall::run_after_interceptors() {
@@ -347,9 +362,13 @@ void ServerCall::run_after_interceptors() {
 void ServerCall::watch(TaskGroup::Task& task) {
   task_ = &task;
   admission_.count_as_waiting();
-  if (oneway_) return held_.set(detail::oneway_cost(payload_size_));
-  if (payload_size_ > kLargestKeptRequest) held_.set(payload_size_);
+  if (oneway_) return held_.set(detail::oneway_cost(weight_));
+  hold_request();
   deadline_timer_.start(loop_.timers(), deadline());
+}
+
+void ServerCall::hold_request() {
+  if (weight_ > kLargestKeptRequest) held_.set(weight_);
 }
 
 void ServerCall::trim() {

@@ -62,7 +62,8 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   void set_reply(Result<Buffer>&& reply) override;
   void set_error(const Error& error) override;
 
-  bool count_unread(std::size_t bytes);
+  void hold_request();
+  bool count_messages(std::size_t bytes);
   Status parse(const detail::Encoded& message);
   asio::awaitable<void> run_in_stages();
   asio::awaitable<Status> prepare();
@@ -90,7 +91,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   Admission admission_;
   Neighbours& neighbours_;
   MemoryBudget::Share held_{&server_.memory};
-  MemoryBudget::Share unread_{&server_.memory};  // Of a stream.
+  MemoryBudget::Share messages_{&server_.memory};  // Of a stream.
 
   const ServiceTable::Route* route_ = nullptr;
   std::unique_ptr<detail::Message> request_;  // Kept between calls, so that its fields keep their memory.
@@ -103,7 +104,7 @@ class ServerCall final : public detail::Invocation, public detail::InboundCall {
   detail::Responder* responder_ = nullptr;  // Null once answered or abandoned.
   std::uint64_t id_ = 0;
   Duration timeout_{};
-  std::size_t payload_size_ = 0;
+  std::size_t weight_ = 0;                    // Of the request and what came beside it.
   std::atomic<bool> failure_logged_ = false;  // A worker may log an exception while the loop logs a deadline.
   bool oneway_ = false;
   bool running_ = false;

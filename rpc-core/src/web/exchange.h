@@ -28,6 +28,8 @@ class Exchange {
   Status begin(RequestHead& head, detail::CallSink& sink);
   // Fills in all of `call` but its id and arrival. Its views last as long as this, `head` and `body` do.
   Status decode(RequestHead& head, std::string_view body, std::size_t limit, detail::CallRequest& call);
+  // Once the call has begun, or has been refused. It ends the life of those views.
+  void forget_request() { std::string().swap(decoded_); }
   Status refuse_body(std::size_t size, std::size_t limit) {
     return refuse(kContentTooLarge, body_too_large(size, limit));
   }

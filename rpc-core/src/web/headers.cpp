@@ -5,6 +5,7 @@
 
 #include "base/base64.h"
 #include "base/text.h"
+#include "roost/call/method.h"
 
 namespace roost::web {
 namespace {
@@ -60,17 +61,19 @@ void MetadataReader::add(std::string_view name, std::string_view value) {
     return;
   }
   if (name.starts_with(':') || Metadata::is_reserved(name) || !Metadata::can_hold(name, value)) return;
-  if (!Metadata::is_binary(name)) {
-    metadata_.add(name, std::string(value));
-    return;
-  }
+  if (!Metadata::is_binary(name)) return keep(name, std::string(value));
   // A proxy may have joined the values of one name, and some may be empty.
   for (std::size_t start = 0, end = 0; start <= value.size(); start = end + 1) {
     end = std::min(value.find(',', start), value.size());
     auto bytes = from_base64(trim(value.substr(start, end - start)));
     if (!bytes) fault_ = invalid_argument(fmt::format("metadata '{}' is not base64", name));
-    metadata_.add(name, std::move(bytes).value_or(""));
+    keep(name, std::move(bytes).value_or(""));
   }
+}
+
+void MetadataReader::keep(std::string_view name, std::string value) {
+  if (metadata_.entries().size() > Metadata::kMostEntries) return;  // Enough for its check to fail.
+  weight_ += detail::weight_of(metadata_.add(name, std::move(value)).entries().back());
 }
 
 Result<detail::Rare<detail::Extras>> MetadataReader::take(bool gzipped) {
@@ -79,6 +82,7 @@ Result<detail::Rare<detail::Extras>> MetadataReader::take(bool gzipped) {
   if (const Status valid = metadata_.check(); !valid) return valid.error();
   detail::Rare<detail::Extras> extras;
   extras.emplace({std::move(metadata_), {}, gzipped});
+  weight_ = 0;
   return extras;
 }
 
@@ -138,6 +142,10 @@ void RequestHead::add(std::string_view name, std::string_view value) {
     verb = value;
   } else if (name == ":path") {
     method = value.substr(0, value.find('?')).substr(value.starts_with('/') ? 1 : 0);
+    if (method.size() > Method::kLongestPath) {
+      fault = invalid_argument(fmt::format("the path is over the limit of {} bytes", Method::kLongestPath));
+      method = method.substr(0, Method::kLongestPath);
+    }
   } else if (name == "content-type") {
     content_type = parse_content_type(value);
   } else if (name == "grpc-timeout" || name == "connect-timeout-ms") {

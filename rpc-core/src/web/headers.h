@@ -28,10 +28,15 @@ class MetadataReader {
   void add(std::string_view name, std::string_view value);
   // Null if there is nothing to tell.
   Result<detail::Rare<detail::Extras>> take(bool gzipped);
+  // The memory of what has not been taken.
+  std::size_t weight() const { return weight_; }
 
  private:
+  void keep(std::string_view name, std::string value);
+
   Metadata metadata_;
   std::size_t size_ = 0;
+  std::size_t weight_ = 0;
   Status fault_;
 };
 
@@ -53,6 +58,7 @@ struct RequestHead {
   // `name` is in lower case. HTTP/2's pseudo-headers stand for the request line in any version.
   void add(std::string_view name, std::string_view value);
 
+  std::size_t weight() const { return verb.size() + method.size() + metadata.weight(); }
   bool is_grpc() const { return content_type == ContentType::grpc; }
   bool reads_gzip() const {
     return is_grpc() ? grpc_accepts_gzip : http_prefers_gzip.value_or(content_encoding == Encoding::gzip);

@@ -73,7 +73,7 @@ std::optional<Request> read_request(const Frame& frame) {
   request.span.flags = reader.integer<std::uint8_t>() & Span::kKnownFlags;
   request.method = reader.bytes(reader.integer<std::uint16_t>());
   request.rest = reader.rest();
-  return reader.ok() && request.method.size() <= kLongestMethod ? std::optional(request) : std::nullopt;
+  return reader.ok() ? std::optional(request) : std::nullopt;
 }
 
 std::optional<Response> read_response(const Frame& frame) {

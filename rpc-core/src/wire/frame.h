@@ -17,7 +17,6 @@ using CallId = std::uint64_t;
 inline constexpr std::uint8_t kMagic = 0x1e;
 inline constexpr std::uint8_t kVersion = 1;
 inline constexpr std::size_t kHeaderSize = 16;
-inline constexpr std::size_t kLongestMethod = 1024;
 inline constexpr std::size_t kLongestText = 4096;
 // The most that a body holds besides a message and an attachment. Every chunk but the last holds at least
 // this.

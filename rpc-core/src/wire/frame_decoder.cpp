@@ -48,7 +48,7 @@ void FrameDecoder::allow(std::uint32_t features, std::size_t max_message_size) {
 
 std::span<char> FrameDecoder::prepare() {
   const std::size_t missing = awaited_size_ > buffer_.size() ? awaited_size_ - buffer_.size() : kLeastRead;
-  if (buffer_.spare().size() < missing) {
+  if (buffer_.spare().size() < missing || buffer_.size() + buffer_.spare().size() < kLeastRead) {
     buffer_.reserve_towards(std::max(buffer_.size() + missing, kReadSize));
   }
   // Whatever is read past a large frame must be copied to the next buffer, so read little of it.
@@ -57,7 +57,7 @@ std::span<char> FrameDecoder::prepare() {
 }
 
 void FrameDecoder::release() {
-  if (buffer_.empty()) buffer_ = Buffer();
+  buffer_.trim();
   if (!joining_ && !joined_.empty()) joined_ = Attachment();
 }
 
@@ -86,7 +86,11 @@ bool FrameDecoder::join(Frame& frame) {
   }
   if (!violation_.empty()) return false;
 
-  joined_.append({std::make_shared<Buffer>(buffer_.share()), frame.body});
+  // A chunk must not keep a much larger block alive.
+  const bool small = frame.body.size() < buffer_.weight();
+  const auto owner = std::make_shared<Buffer>(small ? Buffer::copy_of(frame.body) : buffer_.share());
+  if (small) frame.body = owner->view();
+  joined_.append({owner, frame.body});
   if (first) joining_ = frame;
   if (frame.has(flag::kMore)) return false;
   frame = *std::exchange(joining_, std::nullopt);

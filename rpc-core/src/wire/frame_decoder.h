@@ -26,11 +26,11 @@ class FrameDecoder {
   // Why the stream cannot be read on. Empty while all is well.
   const std::string& violation() const { return violation_; }
 
-  // Gives the buffer back unless it holds part of a frame, so that an idle connection has none.
+  // Keeps little more memory than an unfinished frame needs, so that an idle connection has none.
   void release();
 
-  // What has come of frames that `next` has yet to return.
-  std::size_t unfinished() const { return buffer_.size() + (joining_ ? joined_.size() : 0); }
+  // The memory of frames that `next` has yet to return.
+  std::size_t unfinished() const { return buffer_.weight() + (joining_ ? joined_.size() : 0); }
   // Whether a frame is arriving in chunks.
   bool joining() const { return joining_.has_value(); }
 

@@ -34,6 +34,8 @@ class Buffer {
   std::string_view view() const { return {begin_, size()}; }
   std::size_t size() const { return static_cast<std::size_t>(end_ - begin_); }
   bool empty() const { return begin_ == end_; }
+  // What a limit on memory counts it as. Up to half of a block is rounding, which is rarely touched.
+  std::size_t weight() const { return std::max(size(), block_size() / 2); }
 
   // The room after the last byte. `commit` adds what was written there to the contents.
   std::span<char> spare() { return {end_, limit_}; }
@@ -52,6 +54,11 @@ class Buffer {
     commit(bytes.copy(end_, bytes.size()));
   }
 
+  // For one that is to be kept: lets go of a block that is empty or nearly so, which moves the contents.
+  void trim() {
+    if (size() * kSparsest < block_size()) *this = empty() ? Buffer() : copy_of(view());
+  }
+
   // The same bytes, or the first `count` of them, without a copy, and with no room to add more.
   Buffer share() const { return share(size()); }
   Buffer share(std::size_t count) const;
@@ -65,6 +72,10 @@ class Buffer {
     Block* next_free;
   };
 
+  // No sparser than `reserve_towards` leaves a large block.
+  static constexpr std::size_t kSparsest = 32;
+
+  std::size_t block_size() const { return block_ != nullptr ? std::size_t{1} << block_->size_class : 0; }
   void grow(std::size_t room);
   void release() noexcept;
   void swap(Buffer& other) noexcept {

@@ -20,6 +20,7 @@ class Metadata {
 
   // Keys, values and four bytes an entry.
   static constexpr std::size_t kLargest = std::size_t{16} << 10;
+  static constexpr std::size_t kMostEntries = 256;
 
   // A key may repeat. One that breaks the rules fails the call that carries it.
   Metadata& add(std::string_view key, std::string value);
@@ -72,6 +73,11 @@ inline std::size_t payload_size(std::size_t message_size, const Extras* extras) 
     return message_size;
   }
   return message_size + extras->attachment.size();
+}
+
+// What a limit on memory counts it as.
+inline std::size_t weight_of(const Metadata::Entry& entry) {
+  return sizeof entry + entry.first.size() + entry.second.size();
 }
 
 // What a oneway call is taken to hold while it waits or runs.

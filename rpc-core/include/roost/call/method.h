@@ -8,6 +8,8 @@ namespace roost {
 // Names a method on the wire. Generated code makes one for each method; the text must outlive its calls.
 class Method {
  public:
+  static constexpr std::size_t kLongestPath = 1024;
+
   // `path` is "<interface>/<method>", as in "demo.Greeter/Hello".
   constexpr explicit Method(std::string_view path, bool idempotent = false)
       : path_(path), idempotent_(idempotent) {}

@@ -83,10 +83,10 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
 
   // `on_abort` is called on the user's thread.
   void set_on_abort(std::function<void()> on_abort) { on_abort_ = std::move(on_abort); }
-  // It is told, on any thread, of the bytes that wait to be read, in whole steps of kUnreadStep. If it
-  // returns false the stream fails.
-  static constexpr std::size_t kUnreadStep = std::size_t{64} << 10;
-  void set_on_unread(std::function<bool(std::size_t)> on_unread) { on_unread_ = std::move(on_unread); }
+  // It is told, on any thread, of the memory of messages that wait to be read or for credit, in whole steps
+  // of kHeldStep. If it returns false the stream fails.
+  static constexpr std::size_t kHeldStep = std::size_t{16} << 10;
+  void set_on_held(std::function<bool(std::size_t)> on_held) { on_held_ = std::move(on_held); }
   void open(StreamOutlet& outlet, std::uint64_t id);
   // Leaves the connection. True if nothing had been written, so that the stream can open on another.
   bool detach();
@@ -106,7 +106,7 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   };
 
   bool ready(Want want) const;
-  bool count_unread(std::size_t bytes);
+  bool count_held(std::size_t unread, std::size_t unwritten);
   bool may_send_now() const;
   void flush_soon();
   void flush_locked();
@@ -116,7 +116,7 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   const End end_;
   const std::size_t own_limit_;
   std::function<void()> on_abort_;
-  std::function<bool(std::size_t)> on_unread_;
+  std::function<bool(std::size_t)> on_held_;
 
   mutable std::mutex mutex_;
   std::condition_variable changed_;
@@ -137,6 +137,7 @@ class StreamCore : public std::enable_shared_from_this<StreamCore> {
   std::vector<std::pair<Buffer, std::optional<bool>>> outbox_;
   std::optional<bool> gzip_;
   std::int64_t credit_ = 0;
+  std::size_t unwritten_ = 0;  // Of the message that waits for credit.
   std::size_t peer_limit_ = 0;
   bool written_ = false;
   bool closed_ = false;
