@@ -33,7 +33,8 @@ std::string decode_frames(std::string_view bytes, std::size_t at_a_time) {
                           response && wire::read_sections(*frame, response->rest),
                           wire::read_hello(*frame).has_value(), wire::read_credit(*frame).has_value());
     }
-    decoder.release();
+    // Once in a while, since a new buffer for each few bytes is slow under a sanitizer.
+    if (bytes.size() % 512 < count) decoder.release();
   }
   return seen + decoder.violation();
 }
